@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-agents test-packaging lint stress stress-quick bench screenshots docs
+
+demo: $(VENV)/.runtime
+	$(BIN)/hookwhy demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto
+
+test-agents: $(VENV)/.dev
+	$(BIN)/python -m tests.real_agents
+
+test-packaging: $(VENV)/.dev
+	$(BIN)/pytest -q tests/packaging
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.runtime: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e '.[dev]'
+	touch $@ $(VENV)/.runtime

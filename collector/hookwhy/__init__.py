@@ -1,0 +1,1 @@
+"""hookwhy's headless core."""

@@ -1,0 +1,1 @@
+"""Installing hookwhy into an agent's settings, and taking it out again."""

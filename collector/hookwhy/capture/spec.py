@@ -1,0 +1,22 @@
+"""What capture needs to know about an agent, and the variables that hookwhy itself passes to hooks."""
+
+from dataclasses import dataclass
+
+STARTUP_VARIABLE = "HOOKWHY_STARTUP"  # the id of the startup that `hookwhy run` is supervising
+SOURCES_VARIABLE = "HOOKWHY_SOURCES"  # a JSON list of the agent's flags that add hooks or switch them off
+COMMON_VARIABLES = ("PATH", "HOME", STARTUP_VARIABLE, SOURCES_VARIABLE)
+
+
+@dataclass(frozen=True)
+class TapSpec:
+    agent: str
+    variables: tuple[str, ...] = ()  # recorded beside the common ones: folders and event names, never secrets
+    pid_variable: str | None = None  # holds the agent's pid, where the hook's parent may not be the agent
+    payload_variable: str | None = None  # names a file with the payload, where it does not come on stdin
+    # For an agent with a shell prefix: sh conditions on "$1" and the environment, tried in this order.
+    is_tool_call: str = "false"
+    is_mcp_server: str = "false"
+
+    @property
+    def recorded_variables(self) -> tuple[str, ...]:
+        return (*COMMON_VARIABLES, *self.variables)

@@ -1,0 +1,107 @@
+"""The spool's file format, and the writer for records that Python code makes.
+
+A file starts with one line, `hookwhy-spool VERSION LAYOUT`. In the `frames` layout the rest is frames, each
+`TAG LENGTH\\n` and that many bytes. The `witness` layout, which a shell can write, is NUL-terminated
+`key=value` fields, an empty field, the payload and a trailer. The tap and the witness write this format
+without importing this module.
+"""
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Self
+
+from hookwhy.capture.wake import wake_collector
+from hookwhy.home import Home
+from hookwhy.model import Json
+from hookwhy.text import make_id
+
+VERSION = 1
+MAGIC = b"hookwhy-spool"
+FRAMES_HEADER = b"hookwhy-spool 1 frames\n"
+WITNESS_TRAILER = b"\0hookwhy-end\0"
+
+START = b"S"  # fields
+PAYLOAD, STDOUT, STDERR = b"I", b"O", b"E"  # a stream's first bytes; the same tag in lower case holds its last
+NOTE = b"N"  # more fields, which add to or replace the earlier ones
+DOCUMENT = b"D"  # a JSON object; the last one stands
+FINISHED = b"Z"
+
+PAYLOAD_LIMIT = 4 << 20
+OUTPUT_LIMIT = 1 << 20
+
+
+def frame(tag: bytes, data: bytes = b"") -> bytes:
+    return b"%b %d\n%b" % (tag, len(data), data)
+
+
+def fields(values: Mapping[str, object]) -> bytes:
+    return b"".join(os.fsencode(f"{key}={value}") + b"\0" for key, value in values.items())
+
+
+def count_dropped(home: Home) -> None:
+    with suppress(OSError):
+        descriptor = os.open(home.dropped, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        try:
+            os.write(descriptor, b".")
+        finally:
+            os.close(descriptor)
+
+
+class DocumentWriter:
+    """One record that is a JSON document, such as a startup or a replay. It never raises.
+
+    Each `write` replaces the document before it. The file stays locked until `close`, so the collector can
+    tell a writer that is still at work from one that was killed.
+    """
+
+    def __init__(self, home: Home, kind: str) -> None:
+        at = time.time_ns() // 1000
+        name = f"{at:016}-{os.getpid()}-{os.urandom(4).hex()}"
+        self.id = make_id(name)
+        self.error: OSError | None = None
+        self._home = home
+        self._descriptor: int | None = None
+        try:
+            home.prepare()
+            if home.spool_full.exists():
+                raise OSError(f"the spool in {home.spool} is full")
+            self._descriptor = os.open(home.spool / name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+        except OSError as error:
+            self._give_up(error)
+        self._append(FRAMES_HEADER + frame(START, fields({"kind": kind, "at": at})))
+
+    def write(self, document: Json) -> None:
+        self._append(frame(DOCUMENT, json.dumps(document).encode()))
+        wake_collector(self._home)
+
+    def close(self) -> None:
+        self._append(frame(FINISHED))
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+        wake_collector(self._home)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _append(self, data: bytes) -> None:
+        try:
+            while data and self._descriptor is not None:
+                data = data[os.write(self._descriptor, data) :]
+        except OSError as error:
+            self._give_up(error)
+
+    def _give_up(self, error: OSError) -> None:
+        self.error = error
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+        count_dropped(self._home)

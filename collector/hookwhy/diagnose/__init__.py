@@ -1,0 +1,1 @@
+"""Findings: the rules that say why something went wrong."""

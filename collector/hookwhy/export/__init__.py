@@ -1,0 +1,1 @@
+"""Records on their way out: reports, bundles and traces."""

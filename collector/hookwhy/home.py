@@ -1,0 +1,89 @@
+"""Where hookwhy keeps its state, and the private way in which it makes files there."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def locate(cls) -> "Home":
+        if chosen := os.environ.get("HOOKWHY_HOME"):
+            return cls(Path(os.path.abspath(os.path.expanduser(chosen))))
+        import platformdirs
+
+        return cls(platformdirs.user_data_path("hookwhy"))
+
+    @property
+    def config(self) -> Path:
+        return self.root / "config.toml"
+
+    @property
+    def database(self) -> Path:
+        return self.root / "hookwhy.db"
+
+    @property
+    def spool(self) -> Path:
+        return self.root / "spool"
+
+    @property
+    def set_aside(self) -> Path:
+        """Spool files that could not be read."""
+        return self.root / "set-aside"
+
+    @property
+    def collector_lock(self) -> Path:
+        """Held for as long as a collector runs. It contains that collector's pid and the lock's descriptor."""
+        return self.root / "collector.lock"
+
+    @property
+    def writer_lock(self) -> Path:
+        """Held for one batch of writes to the database."""
+        return self.root / "writer.lock"
+
+    @property
+    def log(self) -> Path:
+        return self.root / "collector.log"
+
+    @property
+    def trouble(self) -> Path:
+        """Why the collector cannot store anything just now. Absent when it can."""
+        return self.root / "collector.trouble"
+
+    @property
+    def spool_full(self) -> Path:
+        """While this exists, nothing is added to the spool."""
+        return self.root / "spool.full"
+
+    @property
+    def dropped(self) -> Path:
+        """One byte for each record that could not be kept."""
+        return self.root / "dropped"
+
+    @property
+    def bodies_allowed(self) -> Path:
+        """Has the modification time of `config.toml` while that file is known to let text into the spool."""
+        return self.root / "config.checked"
+
+    def prepare(self) -> None:
+        make_private_folder(self.root)
+        make_private_folder(self.spool)
+
+
+def make_private_folder(folder: Path) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def write_private(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Replace `path` in one step, so that no reader ever sees half of it."""
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(data)
+        os.replace(draft, path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise

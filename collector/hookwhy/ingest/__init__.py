@@ -1,0 +1,1 @@
+"""The collector: it turns spool files into rows."""

@@ -1,0 +1,193 @@
+"""The vocabulary: the words and value types that the layers use to talk to each other."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+Json = dict[str, Any]
+
+
+class Effect(StrEnum):
+    PROCEEDED = "proceeded"
+    ALLOWED = "allowed"
+    ASKED = "asked"
+    DEFERRED = "deferred"
+    BLOCKED = "blocked"
+    STOPPED = "stopped"
+    FEEDBACK = "feedback"  # too late to prevent
+    CONTINUED = "continued"  # another turn
+    UNKNOWN = "unknown"
+
+
+BLOCKS = frozenset({Effect.BLOCKED, Effect.STOPPED})
+
+
+class RunStatus(StrEnum):
+    RUNNING = "running"
+    EXITED = "exited"
+    SIGNALLED = "signalled"  # the hook's own death, not the agent's doing
+    TIMED_OUT = "timed_out"
+    CANCELLED = "cancelled"  # by the agent, well before the timeout
+    NOT_STARTED = "not_started"
+    LOST = "lost"
+
+
+class SessionState(StrEnum):
+    LIVE = "live"
+    ENDED = "ended"
+    LOST = "lost"
+
+
+class Kind(StrEnum):
+    """What an event is, in words that are the same for every agent."""
+
+    SESSION_START = "session_start"
+    SESSION_END = "session_end"
+    PROMPT = "prompt"
+    PRE_TOOL = "pre_tool"
+    PERMISSION = "permission"
+    POST_TOOL = "post_tool"  # whether the tool failed or not
+    STOP = "stop"
+    ERROR = "error"  # the turn ended because the agent itself failed
+    INTERRUPT = "interrupt"
+    SUBAGENT_START = "subagent_start"
+    SUBAGENT_STOP = "subagent_stop"
+    PRE_MODEL = "pre_model"
+    POST_MODEL = "post_model"
+    COMPACT = "compact"
+    NOTIFICATION = "notification"
+    OTHER = "other"
+
+
+class Cause(StrEnum):
+    """Why a hook got in the way."""
+
+    DECISION = "decision"
+    ERROR = "error"  # it failed, and this agent fails closed
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    INFO = "info"
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    code: str
+    severity: Severity
+    message: str
+    fix: str
+    file: str | None = None
+    line: int | None = None
+    hook: str | None = None
+
+    @property
+    def is_problem(self) -> bool:
+        return self.severity is not Severity.INFO
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """A session's totals so far."""
+
+    tokens: int | None = None
+    cost_usd: float | None = None
+    turns: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class EventInfo:
+    """What an agent's module reads out of one payload."""
+
+    name: str | None  # the agent's own name for the event
+    kind: Kind = Kind.OTHER
+    session_id: str | None = None
+    key: str | None = None  # tells events of one name apart; None means "by the payload's first bytes"
+    cwd: str | None = None
+    tool: str | None = None
+    call_id: str | None = None  # pairs a tool call's before and after
+    turn_id: str | None = None
+    subagent: str | None = None
+    permission_mode: str | None = None
+    subject: str | None = None  # what matchers are compared with; None where the agent ignores them
+    summary: str = ""  # the command, path or prompt, uncut: the collector masks it and then shortens it
+    transcript: str | None = None
+    agent_version: str | None = None
+    usage: Usage | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """How a hook's process ended, and what it wrote."""
+
+    status: RunStatus
+    exit_code: int | None = None
+    signal: int | None = None
+    stdout: str = ""
+    stderr: str = ""
+    duration_ms: float | None = None
+    held_ms: float | None = None  # how long a child kept the output open after the hook had exited
+    output_cut: bool = False  # the middle of the reply is missing from `stdout`
+
+
+class Flaw(StrEnum):
+    """What can be wrong with a hook's reply."""
+
+    TEXT_AROUND_JSON = "text_around_json"
+    BROKEN_JSON = "broken_json"
+    WRONG_SHAPE = "wrong_shape"  # a key misplaced, missing, extra or misspelt, or a value that is not allowed
+    WRONG_STREAM = "wrong_stream"  # the reply or the reason went where this agent does not read it
+    NO_REASON = "no_reason"  # this agent ignores a block that gives no reason
+    EXIT_CODE = "exit_code"  # a decision in the reply that this agent drops because of the exit code
+    CANNOT_BLOCK = "cannot_block"  # this event, or a background hook, cannot prevent anything
+    LONG_CONTEXT = "long_context"
+
+
+@dataclass(frozen=True, slots=True)
+class ReplyFlaw:
+    flaw: Flaw
+    detail: str  # a clause that names the text or key at fault
+    fix: str  # a sentence
+    meant: Effect | None = None  # what the hook was evidently trying to do
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    effect: Effect
+    reason: str | None = None
+    context: str | None = None  # text that the hook added to the model's context
+    updated_input: Json | None = None
+    cause: Cause | None = None  # set for blocked, stopped and feedback
+    failed_open: bool = False  # the hook failed on an event that it could have blocked, and the action went ahead
+    flaws: tuple[ReplyFlaw, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class HookEntry:
+    """One handler in one settings file."""
+
+    event: str
+    command: str  # as the user wrote it, without hookwhy's prelude; for other types, the URL or the prompt
+    file: str
+    line: int | None = None
+    scope: str = "user"  # user, project, local, flag, plugin, extension or managed
+    type: str = "command"
+    args: tuple[str, ...] | None = None  # exec form: `command` is the program, and no shell is involved
+    matcher: str | None = None
+    timeout_seconds: float | None = None  # as configured; None means the agent's default
+    name: str | None = None
+    plugin_root: str | None = None
+    options: Json = field(default_factory=dict)  # other keys that bear on the verdict, such as `onFailure`
+    off: str | None = None  # why the agent skips this hook altogether
+    unseen: str | None = None  # why hookwhy cannot record it even when attached: exec form, http, no prelude
+    scripts: dict[str, str] = field(default_factory=dict)  # path to content hash, filled in by snapshots
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where an agent runs. With the agent's name, it is all that is needed to find its settings."""
+
+    project: str
+    env: Mapping[str, str]  # HOME, PATH and the agent's recorded variables; never read os.environ in its place

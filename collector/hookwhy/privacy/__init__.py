@@ -1,0 +1,1 @@
+"""What is kept of recorded text: secret masking and metadata reduction."""

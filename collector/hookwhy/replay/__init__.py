@@ -1,0 +1,1 @@
+"""Running a hook again, on a recorded or a made-up event."""

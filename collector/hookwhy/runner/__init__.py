@@ -1,0 +1,1 @@
+"""Supervising a process through its start-up."""

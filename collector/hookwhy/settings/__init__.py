@@ -1,0 +1,1 @@
+"""Reading and editing other programs' settings files without disturbing them."""

@@ -1,0 +1,1 @@
+"""History that other programs keep: agent transcripts and Weft's task log."""

@@ -1,0 +1,1 @@
+"""hookwhy's front ends."""

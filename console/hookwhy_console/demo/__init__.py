@@ -1,0 +1,1 @@
+"""A scripted coding session, played through the real pipeline."""
