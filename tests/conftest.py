@@ -1,0 +1,54 @@
+"""Every test gets a scratch home, project and HOOKWHY_HOME, and an environment with nothing inherited."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from hookwhy.home import Home
+from tests.support.processes import BIN, stop_strays
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if not name.startswith(("PYTEST_", "TEXTUAL_SNAPSHOT"))]:
+        monkeypatch.delenv(name)
+    user, temporary = tmp_path / "user", tmp_path / "temporary"
+    for folder in (user / "project", temporary):
+        folder.mkdir(parents=True)
+    clean = {
+        "HOME": user,
+        "HOOKWHY_HOME": tmp_path / "hookwhy",
+        "TMPDIR": temporary,
+        "PATH": f"{BIN}:/usr/bin:/bin",
+        "SHELL": "/bin/bash",
+        "LANG": "C.UTF-8",
+        "TERM": "xterm-256color",
+    }
+    for name, value in clean.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.chdir(user / "project")
+    yield tmp_path
+    os.chdir("/")
+    stop_strays(tmp_path)
+
+
+@pytest.fixture
+def home(scratch):
+    return Home.locate()
+
+
+@pytest.fixture
+def user_home(scratch):
+    return Path(os.environ["HOME"])
+
+
+@pytest.fixture
+def project(user_home):
+    return user_home / "project"
