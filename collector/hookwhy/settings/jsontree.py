@@ -1,0 +1,232 @@
+"""JSON as a tree that knows where each value is in the text.
+
+The standard library gives no positions and stops at the first comment. This parser reads past comments,
+trailing commas and repeated keys and lists them, so that each agent can apply its own strictness.
+"""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from hookwhy.settings.source import Fault, Quirk, Source, decode, read_source, readable_text
+
+MAX_DEPTH = 200
+_SPACE = re.compile(r"[ \t\r\n]*")
+_COMMENT = re.compile(r"//[^\r\n]*|/\*.*?\*/", re.DOTALL)
+_STRING_BODY = re.compile(r'"(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
+_SCALAR = re.compile(r"(?:true|false|null|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?)(?![\w.])")
+_WORD = re.compile(r"[\w.+-]{1,24}|.", re.DOTALL)
+_LONGEST_INTEGER = 300  # Python refuses to convert very long ones; agents read them as floats
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    value: Any  # as `json.loads` would give it
+    start: int
+    end: int
+    line: int
+    children: tuple["Node", ...] = ()  # an array's items, or an object's values (repeated keys included)
+    key: "Node | None" = None  # the key that this value has in its object
+
+    @property
+    def items(self) -> tuple["Node", ...]:
+        """Empty unless this is an array."""
+        return self.children if isinstance(self.value, list) else ()
+
+    @property
+    def members(self) -> dict[str, "Node"]:
+        """Empty unless this is an object. Of repeated keys the last one counts, as in every agent."""
+        return {child.key.value: child for child in self.children if child.key}
+
+    def get(self, *path: str | int) -> "Node | None":
+        node: Node | None = self
+        for step in path:
+            if node is None:
+                break
+            if isinstance(step, str):
+                node = node.members.get(step)
+            else:
+                node = node.items[step] if 0 <= step < len(node.items) else None
+        return node
+
+
+@dataclass(frozen=True)
+class JsonDocument:
+    source: Source
+    root: Node | None  # None after a fault of kind UNREADABLE, SYNTAX or EMPTY
+    faults: tuple[Fault, ...]
+
+    @property
+    def value(self) -> Any:
+        return self.root.value if self.root else None
+
+    def fault(self, *tolerated: Quirk) -> Fault | None:
+        """The first fault that a reader which puts up with `tolerated` would stop at."""
+        return next((fault for fault in self.faults if fault.quirk not in tolerated), None)
+
+    def line(self, *path: str | int) -> int | None:
+        """The line of the value at `path`, or of the nearest one around it."""
+        for length in range(len(path), -1, -1):
+            if node := self.root and self.root.get(*path[:length]):
+                return (node.key or node).line
+        return None
+
+
+def read_json(path: str | os.PathLike[str]) -> JsonDocument | None:
+    """None where there is no such file. Never raises."""
+    source = read_source(path)
+    return None if source is None else parse_json(source)
+
+
+def parse_json(content: Source | bytes | str) -> JsonDocument:
+    """Never raises."""
+    source = decode(content) if isinstance(content, bytes) else Source(content) if isinstance(content, str) else content
+    if not source.is_readable:
+        return JsonDocument(source, None, source.faults)
+    parser = _Parser(source)
+    try:
+        root = parser.document()
+    except _StopError:
+        root = None
+    return JsonDocument(source, root, (*source.faults, *parser.faults))
+
+
+def skip_blank(text: str, offset: int) -> int:
+    """The offset of the next character that is neither white space nor in a comment."""
+    while True:
+        offset = _end(_SPACE, text, offset)
+        if not (comment := _COMMENT.match(text, offset)):
+            return offset
+        offset = comment.end()
+
+
+def _end(pattern: re.Pattern[str], text: str, offset: int) -> int:
+    match = pattern.match(text, offset)
+    return match.end() if match else offset
+
+
+class _StopError(Exception):
+    pass
+
+
+class _Parser:
+    def __init__(self, source: Source) -> None:
+        self.source, self.text, self.at = source, source.text, 0
+        self.faults: list[Fault] = []
+
+    def document(self) -> Node | None:
+        if not self.peek():
+            self.note(Quirk.EMPTY, 0, "it is empty", "Put {} in it, or delete it.")
+            return None
+        root = self.value(None, 0)
+        if self.peek():
+            self.fail(f"{self.found()} comes after the end of the JSON", "Remove it, or check the braces above it.")
+        return root
+
+    def value(self, key: Node | None, depth: int) -> Node:
+        first, start = self.peek(), self.at
+        children: list[Node] = []
+        value: Any
+        if first in ("{", "["):
+            if depth >= MAX_DEPTH:
+                self.fail(f"it is nested more than {MAX_DEPTH} levels deep", "Flatten it.")
+            children = self.container("}" if first == "{" else "]", depth + 1)
+            value = {c.key.value: c.value for c in children if c.key} if first == "{" else [c.value for c in children]
+        elif first == '"':
+            value = self.string()
+        elif scalar := _SCALAR.match(self.text, start):
+            value = json.loads(scalar[0]) if len(scalar[0]) < _LONGEST_INTEGER else float(scalar[0])
+            self.at = scalar.end()
+        else:
+            self.expected("a value", "Text goes in straight double quotes.")
+        return Node(value, start, self.at, self.source.line_at(start), tuple(children), key)
+
+    def container(self, closer: str, depth: int) -> list[Node]:
+        opened = self.at
+        self.at += 1
+        children: list[Node] = []
+        seen: set[str] = set()
+        while self.peek() != closer:
+            if children and self.comma(children[-1], closer, opened):
+                break
+            children.append(self.value(self.key(seen) if closer == "}" else None, depth))
+        self.at += 1
+        return children
+
+    def comma(self, previous: Node, closer: str, opened: int) -> bool:
+        """Read the comma after `previous`, and say whether it was a trailing one."""
+        found, comma = self.peek(), self.at
+        if found in ("", "}", "]"):
+            self.expected(f"{closer} to close the bracket from line {self.source.line_at(opened)}", "Add it.")
+        if found != ",":
+            cause = f"{self.found()} follows a value with no comma between them"
+            self.at = previous.end
+            self.fail(cause, 'Add the comma; or, if the value is text with a quote inside, write that as \\".')
+        self.at += 1
+        if self.peek() != closer:
+            return False
+        self.note(Quirk.TRAILING_COMMA, comma, f"there is a trailing comma before {closer}", "Remove the comma.")
+        return True
+
+    def key(self, seen: set[str]) -> Node:
+        if self.peek() != '"':
+            self.expected("a key", "Keys go in straight double quotes.")
+        start = self.at
+        key = Node(self.string(), start, self.at, self.source.line_at(start))
+        if key.value in seen:
+            cause = f"the key {json.dumps(key.value[:60])} is there twice, so the first one is ignored"
+            self.note(Quirk.DUPLICATE_KEY, start, cause, "Merge the two.")
+        seen.add(key.value)
+        if self.peek() != ":":
+            self.expected("a colon after the key", "Add it.")
+        self.at += 1
+        return key
+
+    def string(self) -> str:
+        start, self.at = self.at, _end(_STRING_BODY, self.text, self.at)
+        stop = self.text[self.at : self.at + 1]
+        if stop == "\\":
+            escape = self.text[self.at : self.at + 2].strip()
+            self.fail(f"{_printable(escape)} is not an escape in JSON", "Write a backslash as \\\\.")
+        if stop in ("", "\r", "\n"):
+            self.fail("a string is not closed on its line", "Add the closing quote; write a line break as \\n.")
+        if stop != '"':
+            self.fail(f"a string holds the control character {_printable(stop)}", f"Write it as {json.dumps(stop)}.")
+        self.at += 1
+        return str(json.loads(readable_text(self.text[start : self.at])))
+
+    def peek(self) -> str:
+        """The next character that matters, or nothing at the end."""
+        while True:
+            self.at = _end(_SPACE, self.text, self.at)
+            if not self.text.startswith(("//", "/*"), self.at):
+                return self.text[self.at : self.at + 1]
+            if not (comment := _COMMENT.match(self.text, self.at)):
+                self.fail("a /* comment is never closed", "Close it with */, or remove it.")
+            self.note(Quirk.COMMENT, self.at, "it has a comment, which plain JSON does not allow", "Remove it.")
+            self.at = comment.end()
+
+    def found(self) -> str:
+        word = _WORD.match(self.text, self.at)
+        return _printable(word[0]) if word else "the end of the file"
+
+    def expected(self, what: str, fix: str) -> NoReturn:
+        cause = f"expected {what} and found {self.found()}"
+        if self.at == len(self.text):
+            self.at, fix = len(self.text.rstrip()), "Check whether the file was cut short."
+        elif self.text[self.at] in ",]}" and fix != "Add it.":
+            fix = "Remove the extra comma, or fill in what is missing."
+        self.fail(cause, fix)
+
+    def note(self, quirk: Quirk, offset: int, cause: str, fix: str) -> None:
+        self.faults.append(Fault(quirk, self.source.line_at(offset), cause, fix))
+
+    def fail(self, cause: str, fix: str) -> NoReturn:
+        self.note(Quirk.SYNTAX, self.at, cause, fix)
+        raise _StopError
+
+
+def _printable(text: str) -> str:
+    return f"`{text}`" if text.isprintable() else " ".join(f"U+{ord(character):04X}" for character in text)
