@@ -1,0 +1,21 @@
+"""`python -m tests.real_agents [PYTEST ARGUMENTS]`: install the pinned agents, then test them with loopback only."""
+
+import os
+import sys
+from pathlib import Path
+
+from tests.real_agents import rig
+
+
+def main(arguments):
+    if not rig.is_isolated():
+        for agent in rig.PACKAGES:
+            rig.install(agent)
+    here = Path(__file__).parent
+    pytest = [sys.executable, "-m", "pytest", "-o", f"testpaths={here}", "-o", "timeout=600", *arguments]
+    argv = pytest if rig.is_isolated() else rig.isolated(pytest)
+    os.execvp(argv[0], argv)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,194 @@
+"""Runs the real Claude Code, Gemini CLI or Codex against a mock model, offline, in a scratch home."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.real_agents.mock_model import MockModel
+from tests.support.processes import HOOKWHY
+
+PACKAGES = {
+    "claude": "@anthropic-ai/claude-code@2.1.358",
+    "gemini": "@google/gemini-cli@0.72.0",
+    "codex": "@openai/codex@0.177.3",
+}
+PRE_TOOL = {"claude": "PreToolUse", "gemini": "BeforeTool", "codex": "PreToolUse"}
+# Both are read at import, before a test's clean environment replaces the caller's.
+CACHE = Path(os.environ.get("AGENT_CACHE", Path(tempfile.gettempdir(), "hookwhy-agents")))
+NODE = Path(shutil.which("node") or "/usr/bin/node")
+
+GEMINI_SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "privacy": {"usageStatisticsEnabled": False},
+    "telemetry": {"enabled": False},
+}
+CODEX_CONFIG = """\
+model = "mock-model"
+model_provider = "mock"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+otel.metrics_exporter = "none"
+
+[features]
+plugins = false
+remote_plugin = false
+apps = false
+daemon_auto_start = false
+daemon_updates = false
+in_app_updates = false
+
+[model_providers.mock]
+name = "mock"
+base_url = "{url}/v1"
+wire_api = "responses"
+env_key = "MOCK_API_KEY"
+"""
+
+
+def executable(agent):
+    return CACHE / agent / "node_modules" / ".bin" / agent
+
+
+def pinned_version(agent):
+    return PACKAGES[agent].rpartition("@")[2]
+
+
+def install(agent):
+    manifest = CACHE / agent / "node_modules" / PACKAGES[agent].rpartition("@")[0] / "package.json"
+    if not executable(agent).exists() or json.loads(manifest.read_text())["version"] != pinned_version(agent):
+        npm = ["npm", "install", "--silent", "--no-audit", "--no-fund", "--prefix", str(CACHE / agent)]
+        subprocess.run([*npm, PACKAGES[agent]], check=True)
+
+
+def is_isolated():
+    return [name for _, name in socket.if_nameindex()] == ["lo"]
+
+
+def isolated(argv):
+    """`argv`, run in a network namespace that has only loopback."""
+    flags = "-n" if os.geteuid() == 0 else "-rn"
+    return ["unshare", flags, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *argv]
+
+
+def on(*commands, matcher=None, **options):
+    """The settings entry for one event: `{"PreToolUse": on("exit 2", timeout=5)}`."""
+    hooks = [{"type": "command", "command": command, **options} for command in commands]
+    return [{"hooks": hooks} | ({"matcher": matcher} if matcher else {})]
+
+
+@dataclass(frozen=True)
+class Result:
+    exit_code: int
+    stdout: str
+    stderr: str
+    model_requests: list[str]
+
+
+class Rig:
+    """One agent with its own home, project, model and HOOKWHY_HOME. It inherits nothing from the caller."""
+
+    def __init__(self, agent, folder, project="project"):
+        if not is_isolated():
+            raise RuntimeError("agents run with loopback only: use `python -m tests.real_agents`")
+        self.agent, self.folder, self.model = agent, folder, MockModel()
+        self.home = folder / "home"
+        self.project, self.config, tmp = self.home / project, self.home / f".{agent}", folder / "tmp"
+        for path in (self.project, self.config, tmp):
+            path.mkdir(parents=True)
+        self.env = {
+            "HOME": str(self.home),
+            "HOOKWHY_HOME": str(folder / "hookwhy"),
+            "PATH": f"/usr/bin:/bin:{NODE.parent}",
+            "SHELL": "/bin/bash",
+            "LANG": "C.UTF-8",
+            "TERM": "xterm-256color",
+            "TMPDIR": str(tmp),
+        }
+        subprocess.run(["git", "init", "-q"], cwd=self.project, env=self.env, check=True, capture_output=True)
+        if agent == "claude":
+            self.env |= {
+                "ANTHROPIC_API_KEY": "dummy",
+                "ANTHROPIC_BASE_URL": self.model.url,
+                "CLAUDE_CONFIG_DIR": str(self.config),
+                "CLAUDE_CODE_TMPDIR": str(tmp),
+                "XDG_RUNTIME_DIR": str(tmp),
+                "CLAUDE_CODE_MAX_RETRIES": "0",
+                "DISABLE_TELEMETRY": "1",
+                "DISABLE_ERROR_REPORTING": "1",
+                "DISABLE_AUTOUPDATER": "1",
+                "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            }
+            self.args = ["-p", "Do the task", "--permission-mode", "manual", "--allowedTools", "Bash"]
+        elif agent == "gemini":
+            self.env |= {
+                "GEMINI_API_KEY": "dummy",
+                "GOOGLE_GEMINI_BASE_URL": self.model.url,
+                "GEMINI_CLI_TRUST_WORKSPACE": "true",
+                "GEMINI_CLI_NO_RELAUNCH": "true",
+                "METADATA_SERVER_DETECTION": "none",
+            }
+            self.args = ["-m", "gemini-2.5-flash", "--yolo", "-p", "Do the task"]
+        else:
+            self.env |= {"MOCK_API_KEY": "dummy"}
+            (self.config / "config.toml").write_text(CODEX_CONFIG.format(url=self.model.url))
+            self.args = ["exec", "-s", "danger-full-access", "--dangerously-bypass-hook-trust", "Do the task"]
+        self.settings = self.config / ("hooks.json" if agent == "codex" else "settings.json")
+        self.set_hooks({})
+
+    def set_hooks(self, hooks, **settings):
+        base = GEMINI_SETTINGS if self.agent == "gemini" else {}
+        self.settings.write_text(json.dumps({**base, "hooks": hooks, **settings}, indent=2) + "\n")
+
+    def write(self, path, content, mode=0o644):
+        """A file in the project (or at an absolute path), from text or from a JSON value."""
+        file = self.project / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(content if isinstance(content, str) else json.dumps(content, indent=2) + "\n")
+        file.chmod(mode)
+        return file
+
+    def run(self, *calls, under=(), args=(), timeout=120):
+        """Have the model ask for each call (see `MockModel.play`). `under` goes in front: `[HOOKWHY, "run", "--"]`."""
+        self.model.play(calls)
+        return self.execute([*under, executable(self.agent), *self.args, *args], timeout)
+
+    def execute(self, argv, timeout=120):
+        with subprocess.Popen(
+            [*map(str, argv)],
+            cwd=self.project,
+            env=self.env,
+            text=True,
+            errors="replace",
+            start_new_session=True,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        ) as child:
+            try:
+                stdout, stderr = child.communicate(timeout=timeout)
+            except BaseException:
+                os.killpg(child.pid, signal.SIGKILL)
+                raise
+        return Result(child.returncode, stdout, stderr, self.model.requests)
+
+    def hookwhy(self, *args, check=True):
+        """Run hookwhy as this rig's user, in its project."""
+        done = self.execute([HOOKWHY, *args])
+        assert done.exit_code == 0 or not check, f"hookwhy {args} exited {done.exit_code}:\n{done.stdout}{done.stderr}"
+        return done
+
+    def rows(self, *args):
+        """What a hookwhy command prints with `--json`."""
+        return [json.loads(line) for line in self.hookwhy(*args, "--json").stdout.splitlines()]
+
+    def close(self):
+        self.model.shutdown()
+        self.model.server_close()
