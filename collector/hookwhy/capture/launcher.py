@@ -1,0 +1,106 @@
+"""The launcher: the folder of small shell scripts that an agent's settings name, and the text that names them."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from shlex import quote
+
+from hookwhy.capture.scripts import CHAIN_COMMENT, Scripts
+from hookwhy.capture.spec import TapSpec
+from hookwhy.home import Home, make_private_folder, write_private
+
+_PRELUDE = re.compile(r"\[ -r ([^\n]*/hookwhy-prelude'?) \] && \. \1\r?\n")
+_WITNESS = re.compile(r"\[ -r (.*/hookwhy-witness'?) \] && \. \1; exit 0|.*/hookwhy-witness'?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Launcher:
+    folder: Path
+
+    @property
+    def prefix(self) -> Path:
+        return self.folder / "hookwhy-prefix"
+
+    @property
+    def prelude(self) -> Path:
+        return self.folder / "hookwhy-prelude"
+
+    @property
+    def direct(self) -> Path:
+        return self.folder / "hookwhy-direct"
+
+    @property
+    def witness(self) -> Path:
+        return self.folder / "hookwhy-witness"
+
+    @property
+    def stopped(self) -> Path:
+        """Left when a hook ran unrecorded. It holds the cause, and its time is the first such run's."""
+        return self.folder / "not-recording"
+
+
+def launcher_scripts(
+    folder: Path, home: Home, spec: TapSpec, chain: str | None = None, recording: bool = True
+) -> dict[Path, bytes]:
+    """What `write_launcher` would write. `chain` is a shell prefix that the user already had."""
+    launcher = Launcher(folder)
+    scripts = Scripts(home, spec, launcher.stopped, recording)
+    return {
+        launcher.prefix: os.fsencode(scripts.prefix(chain, launcher.witness, witness_command(launcher))),
+        launcher.prelude: os.fsencode(scripts.prelude(prelude_line(launcher))),
+        launcher.direct: os.fsencode(scripts.direct()),
+        launcher.witness: os.fsencode(scripts.witness()),
+    }
+
+
+def write_launcher(
+    folder: Path, home: Home, spec: TapSpec, chain: str | None = None, recording: bool = True
+) -> Launcher:
+    """With `recording` off it only passes commands through. Raises OSError."""
+    make_private_folder(folder)
+    for path, text in launcher_scripts(folder, home, spec, chain, recording).items():
+        write_private(path, text, 0o700)
+    launcher = Launcher(folder)
+    launcher.stopped.unlink(missing_ok=True)
+    return launcher
+
+
+def prelude_line(launcher: Launcher) -> str:
+    """Goes in front of a hook's command, followed by a newline."""
+    path = quote(str(launcher.prelude))
+    return f"[ -r {path} ] && . {path}"
+
+
+def strip_prelude(command: str) -> str:
+    prelude = _PRELUDE.match(command)
+    return command[prelude.end() :] if prelude else command
+
+
+def witness_command(launcher: Launcher) -> str:
+    """The witness as shell text. Only this form is harmless in settings that other programs read too."""
+    path = quote(str(launcher.witness))
+    return f"[ -r {path} ] && . {path}; exit 0"
+
+
+def witness_argv(launcher: Launcher) -> tuple[str, ...]:
+    return (str(launcher.witness),)
+
+
+def is_witness(command: str, args: Sequence[str] | None = None) -> bool:
+    return not args and _WITNESS.fullmatch(command) is not None
+
+
+def is_own_prefix(path: str) -> bool:
+    return path.endswith("/hookwhy-prefix")
+
+
+def chained_prefix(path: str) -> str | None:
+    """The user's prefix that one of hookwhy's own passes commands on to."""
+    try:
+        lines = Path(path).read_bytes().split(b"\n", 3)[:3]
+    except OSError:
+        return None
+    comment = CHAIN_COMMENT.encode()
+    return next((line[len(comment) :].decode("unicode_escape") for line in lines if line.startswith(comment)), None)

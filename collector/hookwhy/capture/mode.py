@@ -1,0 +1,51 @@
+"""The capture mode as the tap and the witness see it: their slow path, and the stamp that lets them skip it."""
+
+import json
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from hookwhy.config import Capture, Config, load_config
+from hookwhy.home import Home, write_private
+from hookwhy.payload import fingerprint, parse_payload
+from hookwhy.privacy.reduce import reduce_output, reduce_payload
+
+# Some shells compare file times in whole seconds, so a younger file could change again unnoticed.
+_SETTLED_NS = 2_000_000_000
+
+
+def check_config(home: Home) -> Config:
+    """Read `config.toml`, and stamp it as checked if it lets text into the spool."""
+    changed = _modified(home.config)
+    config = load_config(home)
+    with suppress(OSError):
+        if config.capture is Capture.METADATA or changed is None:
+            home.bodies_allowed.unlink(missing_ok=True)
+        elif changed != _modified(home.bodies_allowed) and time.time_ns() - changed > _SETTLED_NS:
+            write_private(home.bodies_allowed, b"")
+            os.utime(home.bodies_allowed, ns=(changed, changed))
+    return config
+
+
+def stream_reducer(root: str) -> Callable[[bytes, bytes, bytes, int], tuple[bytes, list[str]]] | None:
+    """For the tap: what to pass each stream through before it is written, or None to write it as it is."""
+    return reduce_stream if check_config(Home(Path(root))).capture is Capture.METADATA else None
+
+
+def reduce_stream(tag: bytes, head: bytes, tail: bytes, size: int) -> tuple[bytes, list[str]]:
+    """A stream without its text, and the fields that can only be worked out while the text is at hand."""
+    whole = len(head) + len(tail) == size
+    if tag != b"I":
+        text = reduce_output((head + tail).decode(errors="replace"))
+        return text.encode(errors="replace"), [] if whole else [f"cut.{tag.decode()}=1"]
+    payload = parse_payload(head + tail) if whole else parse_payload(head, tail)
+    return json.dumps(reduce_payload(payload, size)).encode(), [f"fingerprint={fingerprint(head)}"]
+
+
+def _modified(path: Path) -> int | None:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return None
