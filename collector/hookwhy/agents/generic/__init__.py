@@ -1,0 +1,1 @@
+"""Any automation that pipes JSON into `hookwhy wrap --agent generic`."""

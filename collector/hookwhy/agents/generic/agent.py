@@ -1,0 +1,72 @@
+"""The generic payload shape. Its event names are the shared vocabulary itself, or any of the sender's own."""
+
+from collections.abc import Mapping
+
+from hookwhy.agents import fields
+from hookwhy.agents.base import Agent, EventSpec, Launch
+from hookwhy.agents.generic import verdicts
+from hookwhy.capture.spec import TapSpec
+from hookwhy.model import EventInfo, HookEntry, Json, Kind, Outcome, Place, Usage, Verdict
+
+_GATES = {Kind.PROMPT, Kind.PRE_TOOL, Kind.PERMISSION, Kind.PRE_MODEL, Kind.COMPACT, Kind.OTHER}
+_EVENTS = {kind.value: EventSpec(kind, can_block=kind in _GATES) for kind in Kind}
+# Automation that imitates a coding agent tends to borrow these names.
+_BORROWED = {
+    "pretooluse": Kind.PRE_TOOL,
+    "beforetool": Kind.PRE_TOOL,
+    "posttooluse": Kind.POST_TOOL,
+    "aftertool": Kind.POST_TOOL,
+    "userpromptsubmit": Kind.PROMPT,
+    "permissionrequest": Kind.PERMISSION,
+}
+_KINDS = {kind.replace("_", ""): kind for kind in Kind} | _BORROWED
+
+
+class Generic(Agent):
+    name = "generic"
+    title = "your automation"
+    tap = TapSpec("generic")
+    events = _EVENTS
+    runs_identical_hooks = True
+
+    def spec(self, event: str | None) -> EventSpec:
+        return _EVENTS[_KINDS.get((event or "").lower().replace("_", "").replace("-", ""), Kind.OTHER)]
+
+    def read_event(self, payload: Json, env: Mapping[str, str], name: str | None = None) -> EventInfo:
+        name = name or fields.text(payload, "event", "hook_event_name")
+        tool = fields.text(payload, "tool", "tool_name")
+        return EventInfo(
+            name,
+            self.spec(name).kind,
+            session_id=fields.identifier(payload, "session_id"),
+            key=fields.identifier(payload, "event_id"),
+            cwd=fields.text(payload, "cwd"),
+            tool=tool,
+            call_id=fields.identifier(payload, "call_id", "tool_use_id"),
+            permission_mode=fields.text(payload, "permission_mode"),
+            subject=tool,
+            summary=fields.text(payload, "summary", "prompt")
+            or fields.input_summary(payload.get("input", payload.get("tool_input"))),
+            agent_version=fields.text(payload, "agent_version"),
+            usage=_usage(fields.table(payload, "usage")),
+        )
+
+    def judge(self, event: EventInfo, outcome: Outcome, entry: HookEntry | None) -> Verdict:
+        return verdicts.judge(self.spec(event.name), outcome)
+
+    def launch(self, entry: HookEntry, event: EventInfo, place: Place) -> Launch:
+        return Launch(("/bin/sh", "-c", entry.command) if entry.args is None else (entry.command, *entry.args))
+
+    def sample_payload(self, event: str, tool: str | None, place: Place) -> Json:
+        payload: Json = {"event": event, "session_id": "sample", "cwd": place.project}
+        kind = self.spec(event).kind
+        if tool or kind in (Kind.PRE_TOOL, Kind.PERMISSION, Kind.POST_TOOL):
+            payload |= {"tool": tool or "shell", "call_id": "call-1", "input": {"command": "echo hello"}}
+        if kind is Kind.PROMPT:
+            payload["prompt"] = "Say hello"
+        return payload
+
+
+def _usage(totals: Json) -> Usage | None:
+    usage = Usage(fields.whole(totals, "tokens"), fields.amount(totals, "cost_usd"), fields.whole(totals, "turns"))
+    return None if usage == Usage() else usage
