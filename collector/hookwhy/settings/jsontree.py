@@ -14,7 +14,7 @@ from hookwhy.settings.source import Fault, Quirk, Source, decode, read_source, r
 
 MAX_DEPTH = 200
 _SPACE = re.compile(r"[ \t\r\n]*")
-_COMMENT = re.compile(r"//[^\r\n]*|/\*.*?\*/", re.DOTALL)
+COMMENT = re.compile(r"//[^\r\n]*|/\*.*?\*/", re.DOTALL)
 _STRING_BODY = re.compile(r'"(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
 _SCALAR = re.compile(r"(?:true|false|null|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?)(?![\w.])")
 _WORD = re.compile(r"[\w.+-]{1,24}|.", re.DOTALL)
@@ -91,15 +91,6 @@ def parse_json(content: Source | bytes | str) -> JsonDocument:
     except _StopError:
         root = None
     return JsonDocument(source, root, (*source.faults, *parser.faults))
-
-
-def skip_blank(text: str, offset: int) -> int:
-    """The offset of the next character that is neither white space nor in a comment."""
-    while True:
-        offset = _end(_SPACE, text, offset)
-        if not (comment := _COMMENT.match(text, offset)):
-            return offset
-        offset = comment.end()
 
 
 def _end(pattern: re.Pattern[str], text: str, offset: int) -> int:
@@ -203,7 +194,7 @@ class _Parser:
             self.at = _end(_SPACE, self.text, self.at)
             if not self.text.startswith(("//", "/*"), self.at):
                 return self.text[self.at : self.at + 1]
-            if not (comment := _COMMENT.match(self.text, self.at)):
+            if not (comment := COMMENT.match(self.text, self.at)):
                 self.fail("a /* comment is never closed", "Close it with */, or remove it.")
             self.note(Quirk.COMMENT, self.at, "it has a comment, which plain JSON does not allow", "Remove it.")
             self.at = comment.end()

@@ -1,0 +1,175 @@
+"""What the JSON and TOML editors have in common: edits that change no other byte, and that can be undone.
+
+No copy of the file is kept, since settings hold secrets. Each removal is instead the exact inverse of an
+addition, and the little that the text cannot show (that a list was there already, empty) goes in `memo`.
+Every edit is parsed again and compared with what was meant, so a bug here refuses the file and never damages it.
+"""
+
+import json
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+from hookwhy.errors import HookwhyError
+from hookwhy.settings.brackets import Brackets
+from hookwhy.settings.source import Fault, Quirk, Source
+
+KeyPath = tuple[str | int, ...]
+Memo = dict[str, str]
+
+_CREATED = "created"
+_KINDS = {dict: "a table of keys", list: "a list", str: "text", bool: "true or false", type(None): "null"}
+_MISSING = object()
+
+
+class Editor(ABC):
+    def __init__(self, path: Path, source: Source | None, memo: Memo | None = None) -> None:
+        """`source` is None for a file that is not there. Raises HookwhyError for one that does not parse."""
+        self.path, self.memo = path, dict(memo or {})
+        self._source = source or Source()
+        self.original = None if source is None else source.encode(source.text)
+        self.text = self._source.text
+        self.value, self.faults = self._parse(self._source)
+        for fault in self.faults:
+            if fault.quirk in (Quirk.UNREADABLE, Quirk.SYNTAX):
+                raise HookwhyError(f"{fault.describe(path)} The file was left alone.")
+        if source is None:
+            self.memo = {_CREATED: ""}
+
+    @property
+    def result(self) -> bytes | None:
+        """What the file should hold now. None: it should not exist."""
+        return None if _CREATED in self.memo and not self.text else self._source.encode(self.text)
+
+    @property
+    def changed(self) -> bool:
+        return self.text != self._source.text
+
+    def get(self, *path: str | int) -> Any:
+        found = _find(self.value, path)
+        return None if found is _MISSING else found
+
+    def has(self, *path: str | int) -> bool:
+        return _find(self.value, path) is not _MISSING
+
+    def append(self, path: KeyPath, item: Any) -> None:
+        """Add to the end of the list at `path`, making the list and the tables around it as needed."""
+        self._grow(path, list)
+        self._commit(self._add(path, None, item), path, [*(self.get(*path) or ()), item])
+
+    def remove(self, path: KeyPath) -> None:
+        """Take out a value, and any list or table that was made to hold it and is now empty."""
+        parent, last = path[:-1], path[-1]
+        siblings = self.get(*parent).copy()
+        del siblings[last]
+        if not siblings and self._vanishes(parent):
+            self._commit(self._cut(path), *self._without(parent))
+            return
+        self._commit(self._cut(path), parent, siblings)
+        if not siblings:
+            self._tidy(parent)
+
+    def prepend_line(self, path: KeyPath, line: str) -> None:
+        """Put a line in front of the string at `path`. The rest keeps its spelling."""
+        self._commit(self._with_first_line(path, line), path, f"{line}\n{self.get(*path)}")
+
+    def drop_first_line(self, path: KeyPath) -> None:
+        self._commit(self._without_first_line(path), path, self.get(*path).partition("\n")[2])
+
+    @abstractmethod
+    def line(self, *path: str | int) -> int | None: ...
+
+    @abstractmethod
+    def _parse(self, source: Source) -> tuple[Any, tuple[Fault, ...]]: ...
+
+    @abstractmethod
+    def _brackets(self, path: KeyPath) -> Brackets | None: ...
+
+    @abstractmethod
+    def _add(self, path: KeyPath, key: str | None, value: Any) -> str: ...
+
+    @abstractmethod
+    def _cut(self, path: KeyPath) -> str: ...
+
+    @abstractmethod
+    def _with_first_line(self, path: KeyPath, line: str) -> str: ...
+
+    @abstractmethod
+    def _without_first_line(self, path: KeyPath) -> str: ...
+
+    @abstractmethod
+    def _can_make(self, path: KeyPath) -> bool:
+        """Whether a missing list or table at `path` is written out before anything is put in it."""
+
+    def _vanishes(self, path: KeyPath) -> bool:
+        """Whether the list or table at `path` has no text of its own, and so goes with its last member."""
+        return False
+
+    def _grow(self, path: KeyPath, kind: type) -> None:
+        """Make sure that a `kind` can take a member at `path`, and remember one that was there, empty."""
+        if self.has(*path):
+            found = self.get(*path)
+            if not isinstance(found, kind):
+                name = ".".join(map(str, path)) or "the whole file"
+                cause = f"{name} should be {_KINDS[kind]}, and is {_KINDS.get(type(found), 'a number or a date')}"
+                raise HookwhyError(Fault(Quirk.SYNTAX, self.line(*path), cause, "Correct it.").describe(self.path))
+            if not found and (brackets := self._brackets(path)):
+                self.memo[json.dumps(path)] = brackets.padding
+            return
+        self._grow(path[:-1], dict)
+        self.memo.pop(json.dumps(path), None)
+        if self._can_make(path):
+            self._commit(self._add(path[:-1], str(path[-1]), kind()), path, kind())
+
+    def _tidy(self, path: KeyPath) -> None:
+        if not (brackets := self._brackets(path)):
+            return
+        padding = self.memo.pop(json.dumps(path), None)
+        if padding is None and brackets.is_blank and self._is_removable(path):
+            self.remove(path)
+        elif padding is not None or brackets.is_blank:
+            self._commit(brackets.pad(padding or ""), path, self.get(*path))
+
+    def _is_removable(self, path: KeyPath) -> bool:
+        return bool(path) and isinstance(path[-1], str)
+
+    def _without(self, path: KeyPath) -> tuple[KeyPath, Any]:
+        """Where the value changes, and to what, when the one at `path` vanishes."""
+        siblings = self.get(*path[:-1]).copy()
+        del siblings[path[-1]]
+        return self._without(path[:-1]) if not siblings and self._vanishes(path[:-1]) else (path[:-1], siblings)
+
+    def _commit(self, text: str, path: KeyPath, value: Any) -> None:
+        """Accept `text` only if it means the same as before, but for `value` at `path`."""
+        expected = _with(self.value, path, value)
+        found, _ = self._parse(Source(text))
+        if _canonical(found) != _canonical(expected):
+            self._parse(Source(self.text))
+            cause = "hookwhy cannot edit what is here without changing something else"
+            raise HookwhyError(Fault(Quirk.SYNTAX, self.line(*path), cause, "Edit it by hand.").describe(self.path))
+        self.text, self.value = text, found
+
+
+def _find(value: Any, path: KeyPath) -> Any:
+    for step in path:
+        if isinstance(value, dict) and step in value:
+            value = value[step]
+        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+            value = value[step]
+        else:
+            return _MISSING
+    return value
+
+
+def _with(value: Any, path: KeyPath, new: Any) -> Any:
+    if not path:
+        return new
+    inner = _find(value, path[:1])
+    copy = value.copy()
+    copy[path[0]] = _with({} if inner is _MISSING else inner, path[1:], new)
+    return copy
+
+
+def _canonical(value: Any) -> str:
+    """Comparable where `==` is not: NaN differs from itself, and 1 equals true."""
+    return json.dumps(value, sort_keys=True, default=str)

@@ -1,0 +1,110 @@
+"""Editing JSON, with or without comments, in place."""
+
+import json
+import re
+from typing import Any
+
+from hookwhy.settings.brackets import Brackets
+from hookwhy.settings.editor import Editor, KeyPath
+from hookwhy.settings.jsontree import COMMENT, Node, parse_json
+from hookwhy.settings.source import Fault, Source, line_ending
+
+_INDENT = re.compile(r'[\r\n]([ \t]+)"')
+_FIRST_LINE = re.compile(r'"(?:[^\\]|\\(?!n|u000[aA]).)*+\\(?:n|u000[aA])', re.DOTALL)
+_NO_VALUE = "no value"  # in the memo: the file held no JSON. The entry is the line end that was added first, if any.
+
+
+class JsonEditor(Editor):
+    def put(self, path: KeyPath, value: Any) -> None:
+        """Set a key, adding it last if it is new."""
+        self._put(path, self._render(value), value)
+
+    def copy(self, origin: KeyPath, path: KeyPath) -> None:
+        """Set a key to another's value, spelt the same way."""
+        node = self._node(origin)
+        self._put(path, self.text[node.start : node.end], node.value)
+
+    def line(self, *path: str | int) -> int | None:
+        return self._document.line(*path)
+
+    def _parse(self, source: Source) -> tuple[Any, tuple[Fault, ...]]:
+        self._document = parse_json(source)
+        return self._document.value if self._document.root else {}, self._document.faults
+
+    def _put(self, path: KeyPath, spelling: str, value: Any) -> None:
+        if self.has(*path):
+            node = self._node(path)
+            self._commit(self.text[: node.start] + spelling + self.text[node.end :], path, value)
+        else:
+            self._grow(path[:-1], dict)
+            self._commit(self._insert(path[:-1], str(path[-1]), spelling), path, value)
+
+    def _grow(self, path: KeyPath, kind: type) -> None:
+        if not path and self._document.root is None:
+            newline = line_ending(self.text)
+            self.memo[_NO_VALUE] = newline if self.text[-1:] not in "\r\n" else ""
+            self._commit(f"{self.text}{self.memo[_NO_VALUE]}{{}}{newline}", (), {})
+        else:
+            super()._grow(path, kind)
+
+    def _tidy(self, path: KeyPath) -> None:
+        super()._tidy(path)
+        if not path and _NO_VALUE in self.memo:
+            self._commit(re.sub(rf"{self.memo.pop(_NO_VALUE)}{{}}(\r\n?|\n)?\Z", "", self.text), (), {})
+
+    def _is_removable(self, path: KeyPath) -> bool:
+        """Not a repeated key: the earlier one would come into force."""
+        if not super()._is_removable(path):
+            return False
+        return sum(bool(child.key and child.key.value == path[-1]) for child in self._node(path[:-1]).children) == 1
+
+    def _can_make(self, path: KeyPath) -> bool:
+        return True
+
+    def _brackets(self, path: KeyPath) -> Brackets:
+        node = self._node(path)
+        items = tuple(((child.key or child).start, child.end) for child in node.children)
+        return Brackets(self.text, node.start, node.end, items, COMMENT)
+
+    def _add(self, path: KeyPath, key: str | None, value: Any) -> str:
+        return self._insert(path, key, self._render(value))
+
+    def _insert(self, path: KeyPath, key: str | None, spelling: str) -> str:
+        gap = self._gap
+        item = spelling if key is None else f"{self._render(key)}:{gap}{spelling}"
+        # A list's first item stays on the list's line, which keeps a diff to one line for each addition.
+        return self._brackets(path).append(item, None if key is None else self._indent, gap)
+
+    def _cut(self, path: KeyPath) -> str:
+        return self._brackets(path[:-1]).remove(self._node(path[:-1]).children.index(self._node(path)))
+
+    def _with_first_line(self, path: KeyPath, line: str) -> str:
+        inside = self._node(path).start + 1
+        return self.text[:inside] + self._render(f"{line}\n")[1:-1] + self.text[inside:]
+
+    def _without_first_line(self, path: KeyPath) -> str:
+        node = self._node(path)
+        first = _FIRST_LINE.match(self.text, node.start, node.end)
+        return self.text[: node.start + 1] + self.text[first.end() if first else node.end - 1 :]
+
+    def _node(self, path: KeyPath) -> Node:
+        node = self._document.root and self._document.root.get(*path)
+        assert node, f"nothing at {path}"
+        return node
+
+    def _render(self, value: Any) -> str:
+        return json.dumps(value, ensure_ascii=False, separators=(f",{self._gap}", f":{self._gap}"))
+
+    @property
+    def _indent(self) -> str | None:
+        """One level of the file's indentation. None for a file that is all on one line."""
+        if found := _INDENT.search(self.text):
+            return found[1]
+        root = self._node(())
+        return None if root.children and root.line == self._document.source.line_at(root.end - 1) else "  "
+
+    @property
+    def _gap(self) -> str:
+        """Nothing, in a minified file."""
+        first = next(iter(self._node(()).children), None) if self._document.root else None
+        return "" if first and first.key and first.start == first.key.end + 1 else " "
