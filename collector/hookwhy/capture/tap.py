@@ -265,6 +265,9 @@ class Tap:
             message = encode(f"{self.program}: {error.strerror}\n")
             self.status = code << 8
             self.outputs[1].keep(message)
+            self.input.close_sink()
+            while self.input.source >= 0 and self.input.size < DRAIN_LIMIT and select.select([0], [], [], 0.05)[0]:
+                self.input.read()
             self.finish(f"errno={error.errno}", f"wait_status={self.status}", f"exited={self.record.elapsed()}")
             posix.write(2, message)
             return

@@ -1,0 +1,32 @@
+"""`python -m hookwhy.ingest HOME`: the collector as hooks start it. Installed launchers rely on this command line."""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from hookwhy.capture.backlog import enforce_bound
+from hookwhy.home import Home, write_private
+from hookwhy.ingest.locks import claim_collector
+
+
+def main(home: Home) -> None:
+    with suppress(OSError):
+        os.setsid()
+    os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # an agent waits for the pipes that its hooks pass on
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    # Many hooks can start a collector at once, so the losers leave before the costly imports.
+    if (lock := claim_collector(home.collector_lock)) is None:
+        return
+    try:
+        from hookwhy.ingest.collector import Collector
+    except Exception as error:
+        enforce_bound(home)
+        write_private(home.trouble, f"the collector cannot start: {error!r}".encode())
+        raise
+    Collector(home, lock).run()
+
+
+if __name__ == "__main__":
+    main(Home(Path(sys.argv[1])))

@@ -1,0 +1,110 @@
+"""Opening the database: settings, migrations, and the refusal of a file from a later release."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from hookwhy.errors import HookwhyError
+
+# Migration N is every `schema/vN_*.sql`, in name order. Released ones are never edited.
+SCHEMA_VERSION = 1
+_SCHEMA = Path(__file__).with_name("schema")
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class NewerDatabaseError(HookwhyError):
+    def __init__(self, path: Path, version: int) -> None:
+        super().__init__(
+            f"{path} was written by a newer hookwhy (format {version}; this one reads up to {SCHEMA_VERSION}). "
+            "It has not been touched. Upgrade hookwhy, or set HOOKWHY_HOME to another folder."
+        )
+
+
+def is_damage(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED
+
+
+def open_writer(path: Path, timeout: float = 2) -> sqlite3.Connection:
+    """For the holder of the writer's lock. Creates the file, or brings it up to date."""
+    if not path.exists():
+        path.touch(0o600)
+    db = sqlite3.connect(path, timeout=timeout, isolation_level=None, check_same_thread=False, cached_statements=256)
+    try:
+        if (version := check_version(db, path)) == 0:
+            db.execute("PRAGMA auto_vacuum = INCREMENTAL")
+            db.execute("PRAGMA journal_mode = WAL")
+        # A batch's spool files are deleted right after its commit, which must therefore survive a power cut.
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA secure_delete = ON")
+        db.execute("PRAGMA cache_size = -16000")
+        db.execute(f"PRAGMA journal_size_limit = {16 << 20}")
+        if version < SCHEMA_VERSION:
+            migrate(db)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def open_reader(path: Path) -> sqlite3.Connection:
+    """A read-only connection. Where nothing has been stored yet, it is to an empty store in memory."""
+    if not path.exists():
+        return empty_store()
+    # A folder that cannot be written has no room for the WAL's index, and no writer either.
+    frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    address = f"file:{quote(os.fsencode(path))}?{'immutable=1' if frozen else 'mode=ro'}"
+    db = sqlite3.connect(address, uri=True, timeout=5, isolation_level=None, check_same_thread=False)
+    try:
+        version = check_version(db, path)
+    except BaseException:
+        db.close()
+        raise
+    if version == 0:
+        db.close()
+        return empty_store()
+    return db
+
+
+def empty_store() -> sqlite3.Connection:
+    db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    migrate(db)
+    return db
+
+
+def check_version(db: sqlite3.Connection, path: Path) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > SCHEMA_VERSION:
+        raise NewerDatabaseError(path, version)
+    return version
+
+
+def migrate(db: sqlite3.Connection) -> None:
+    with transaction(db):
+        for version in range(db.execute("PRAGMA user_version").fetchone()[0] + 1, SCHEMA_VERSION + 1):
+            for file in sorted(_SCHEMA.glob(f"v{version}_*.sql")):
+                for statement in _statements(file.read_text(encoding="utf-8")):
+                    db.execute(statement)
+            db.execute(f"PRAGMA user_version = {version}")
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    db.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+        db.execute("COMMIT")
+    finally:
+        db.rollback()
+
+
+def _statements(script: str) -> Iterator[str]:
+    """One at a time, because `executescript` would commit the transaction around them."""
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""

@@ -1,0 +1,219 @@
+"""Sessions, events and hook runs as they are read back, and the JSON that commands print for them."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from hookwhy.model import Cause, Effect, EventInfo, Finding, HookEntry, Json, Kind, RunStatus, SessionState, Severity
+from hookwhy.text import iso
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    num: int
+    id: str
+    agent: str
+    session_id: str | None
+    agent_version: str | None
+    cwd: str | None
+    state: SessionState
+    started_at: int
+    last_at: int
+    ended_at: int | None
+    startup: str | None
+    transcript: str | None
+    environment: int | None
+    imported: bool
+    events: int
+    runs: int
+    blocks: int
+    problems: int
+    turns: int
+    tokens: int | None
+    cost_usd: float | None
+    findings: tuple[Finding, ...]
+    ingested: int
+
+    def to_json(self) -> Json:
+        return _pick(self, "id agent agent_version session_id cwd state") | {
+            "started_at": iso(self.started_at),
+            "last_at": iso(self.last_at),
+            "ended_at": iso(self.ended_at) if self.state is SessionState.ENDED else None,
+            **_pick(self, "events runs blocks problems turns tokens cost_usd startup imported"),
+            "findings": [asdict(finding) for finding in self.findings],
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    at: int  # also its key
+    id: str
+    session: int
+    agent: str
+    session_id: str | None
+    name: str | None
+    kind: Kind
+    tool: str | None
+    call_id: str | None
+    turn_id: str | None
+    subagent: str | None
+    permission_mode: str | None
+    subject: str | None
+    summary: str
+    cwd: str | None
+    project: str | None
+    payload: int | None
+    snapshot: int | None
+    environment: int | None
+    imported: bool
+    effect: Effect
+    witnessed: bool
+    findings: tuple[Finding, ...]
+    ingested: int
+
+    @property
+    def info(self) -> EventInfo:
+        """In the form that an agent's module takes."""
+        same = _pick(self, "name kind session_id cwd tool call_id turn_id subagent permission_mode subject summary")
+        return EventInfo(**same)
+
+    def to_json(self) -> Json:
+        return _pick(self, "id agent session_id") | {
+            "event": self.name,
+            **_pick(self, "tool permission_mode effect"),
+            "at": iso(self.at),
+            **_pick(self, "kind summary call_id subagent cwd imported"),
+            "findings": [asdict(finding) for finding in self.findings],
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    at: int  # also its key
+    id: str
+    command: str
+    status: RunStatus
+    exit_code: int | None
+    signal: int | None
+    duration_ms: float | None
+    held_ms: float | None
+    effect: Effect
+    cause: Cause | None
+    failed_open: bool
+    reason: str | None
+    context: str | None
+    updated_input: Json | None
+    findings: tuple[Finding, ...]
+    imported: bool
+    snapshot: int | None
+    entry: int | None
+    config_known: bool
+    ingested: int
+    event: Event
+
+    @property
+    def is_problem(self) -> bool:
+        return any(finding.is_problem for finding in self.findings)
+
+    def to_json(self) -> Json:
+        return {
+            "id": self.id,
+            **_pick(self.event, "agent session_id"),
+            "event": self.event.name,
+            **_pick(self.event, "tool permission_mode"),
+            **_pick(self, "command status exit_code signal effect reason context duration_ms"),
+            "started_at": iso(self.at),
+            "findings": [asdict(finding) for finding in self.findings],
+            **_pick(self, "cause failed_open updated_input held_ms imported"),
+            **_pick(self.event, "kind summary"),
+            "event_id": self.event.id,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    """A stored payload or output stream."""
+
+    data: bytes = b""
+    size: int = 0  # the true size in bytes
+    cut: bool = False  # part of it is missing, and marked
+    stripped: bool = False  # its text was replaced by lengths
+    masked: int = 0  # how many secrets were masked
+
+    @property
+    def text(self) -> str:
+        return self.data.decode(errors="replace")
+
+    @property
+    def value(self) -> Any:
+        """The JSON object that it holds, or else its text."""
+        try:
+            value = json.loads(self.text, parse_constant=str)
+            json.dumps(value, allow_nan=False, indent=0 if len(self.data) < 65536 else None)
+        except (ValueError, RecursionError):
+            return self.text
+        return value if isinstance(value, dict) else self.text
+
+
+@dataclass(frozen=True, slots=True)
+class RunDetail:
+    run: Run
+    payload: Body
+    stdout: Body
+    stderr: Body
+    hook: HookEntry | None  # the settings entry that configured it, as it stood then
+    cwd: str | None
+    env: dict[str, str]
+
+    def to_json(self) -> Json:
+        hook = self.hook and _pick(self.hook, "file line scope matcher timeout_seconds options")
+        return self.run.to_json() | {
+            "payload": self.payload.value,
+            "stdout": self.stdout.text,
+            "stderr": self.stderr.text,
+            "payload_size": self.payload.size,
+            "stdout_size": self.stdout.size,
+            "stderr_size": self.stderr.size,
+            "cut": [name for name in ("payload", "stdout", "stderr") if getattr(self, name).cut],
+            "hook": hook,
+            "config_known": self.run.config_known,
+            "cwd": self.cwd,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class EventDetail:
+    event: Event
+    payload: Body
+    runs: tuple[Run, ...]
+    configured: tuple[HookEntry, ...]  # the agent's hooks at the time, for every event
+    env: dict[str, str]
+
+    def to_json(self) -> Json:
+        runs = [run.to_json() for run in self.runs]
+        return self.event.to_json() | {"payload": self.payload.value, "payload_size": self.payload.size, "runs": runs}
+
+
+def dump_findings(findings: Iterable[Finding]) -> str | None:
+    return json.dumps(items) if (items := [asdict(finding) for finding in findings]) else None
+
+
+def load_findings(text: str | None) -> tuple[Finding, ...]:
+    if not text:
+        return ()
+    return tuple(Finding(**item | {"severity": Severity(item["severity"])}) for item in json.loads(text))
+
+
+def dump_entries(entries: Iterable[HookEntry]) -> str:
+    return json.dumps([asdict(entry) for entry in entries], sort_keys=True, default=str)
+
+
+def load_entries(text: str) -> tuple[HookEntry, ...]:
+    return tuple(
+        HookEntry(**item | {"args": None if item["args"] is None else tuple(item["args"])}) for item in json.loads(text)
+    )
+
+
+def _pick(record: object, names: str) -> Json:
+    return {name: getattr(record, name) for name in names.split()}
