@@ -46,3 +46,9 @@ def input_summary(tool_input: object) -> str:
     if isinstance(tool_input, dict):
         return text(tool_input, *_TELLING) or (json.dumps(tool_input, ensure_ascii=False) if tool_input else "")
     return tool_input if isinstance(tool_input, str) else ""
+
+
+def fresh(payload: Json) -> Json:
+    """A copy that shares nothing with the tables that it was put together from."""
+    copy: Json = json.loads(json.dumps(payload))
+    return copy

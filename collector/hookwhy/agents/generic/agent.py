@@ -8,7 +8,16 @@ from hookwhy.agents.generic import verdicts
 from hookwhy.capture.spec import TapSpec
 from hookwhy.model import EventInfo, HookEntry, Json, Kind, Outcome, Place, Usage, Verdict
 
-_GATES = {Kind.PROMPT, Kind.PRE_TOOL, Kind.PERMISSION, Kind.PRE_MODEL, Kind.COMPACT, Kind.OTHER}
+_GATES = {
+    Kind.PROMPT,
+    Kind.PRE_TOOL,
+    Kind.PERMISSION,
+    Kind.PRE_MODEL,
+    Kind.COMPACT,
+    Kind.STOP,
+    Kind.SUBAGENT_STOP,
+    Kind.OTHER,
+}
 _EVENTS = {kind.value: EventSpec(kind, can_block=kind in _GATES) for kind in Kind}
 # Automation that imitates a coding agent tends to borrow these names.
 _BORROWED = {

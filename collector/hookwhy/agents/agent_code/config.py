@@ -1,0 +1,138 @@
+"""agent-code's settings. Of its three files, only the strongest one that has `hooks` supplies any."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from hookwhy.agents import hook_files
+from hookwhy.agents.agent_code.events import EVENTS
+from hookwhy.agents.base import ConfigDefect, Defect, HookConfig, McpServer
+from hookwhy.agents.hook_table import Handler, Table, nearest_event
+from hookwhy.agents.reply import object_at, text_at, value_at
+from hookwhy.capture.launcher import is_witness, strip_prelude
+from hookwhy.model import HookEntry, Place
+from hookwhy.settings.source import Quirk
+from hookwhy.settings.tomltree import TomlDocument, read_toml
+
+_ACTIONS = {"shell": "command", "http": "url"}
+_EXAMPLE = '[[hooks]] tables, each with event = "…" and action = { type = "shell", command = "…" }'
+_IN_PROJECT = (("project", "settings.toml"), ("local", "settings.local.toml"))
+
+
+def user_settings(place: Place) -> Path:
+    configs = place.env.get("XDG_CONFIG_HOME") or os.path.join(place.env.get("HOME") or "/", ".config")
+    return Path(configs, "agent-code", "config.toml")
+
+
+def settings_files(place: Place) -> list[tuple[str, Path]]:
+    """Each with its scope, the weakest first. A project's file is the nearest one going up, or else the one here."""
+    found = [("user", user_settings(place))]
+    for scope, name in _IN_PROJECT:
+        candidates = _candidates(place, name)
+        found.append((scope, next(filter(os.path.exists, candidates), candidates[0])))
+    return found
+
+
+def load_config(place: Place) -> HookConfig:
+    strays = [Path(place.project, ".agent", name) for name in ("config.toml", "hooks.toml")]
+    tables = read_tables(place)
+    for path in strays:
+        if (document := read_toml(path)) and (table := _read_table(document, path, "project")).entries:
+            cause, fix = f"agent-code does not read {path.name} here", "Move the hooks into settings.toml beside it."
+            table.defects = [
+                hook_files.switch_off([table], ConfigDefect(Defect.WRONG_FILE, str(path), None, cause, fix))
+            ]
+            tables.append(table)
+    nearer = [path for _, name in _IN_PROJECT for path in _candidates(place, name)]
+    return hook_files.gather(tables, (), [user_settings(place), *nearer, *strays])
+
+
+def read_tables(place: Place) -> list[Table]:
+    tables: list[Table] = []
+    winner: Path | None = None
+    for scope, path, document in reversed(list(_documents(place))):
+        table = _read_table(document, path, scope)
+        if fault := document.fault(Quirk.BOM):
+            table.drop(hook_files.unreadable(path, fault))
+        elif winner and table.handlers:
+            cause = f"the hooks in {winner} replace all those in this file"
+            fix = "Keep every hook in one file: agent-code does not merge the lists."
+            table.handlers = [replace(h, entry=replace(h.entry, off=None)) for h in table.handlers]
+            lost = hook_files.switch_off(
+                [table], ConfigDefect(Defect.SHADOWED, str(path), document.line("hooks"), cause, fix)
+            )
+            table.defects = [lost] if lost.hooks_off else []
+        if not winner and value_at(document.value, "hooks") is not None:
+            winner = path
+        tables.insert(0, table)
+    return tables
+
+
+def mcp_servers(place: Place) -> list[McpServer]:
+    servers: dict[str, McpServer] = {}
+    for _, path, document in _documents(place):
+        servers |= hook_files.stdio_servers(document, path, "mcp_servers")
+    return list(servers.values())
+
+
+def _candidates(place: Place, name: str) -> list[Path]:
+    here = Path(place.project)
+    return [folder / ".agent" / name for folder in (here, *here.parents)]
+
+
+def _documents(place: Place) -> Iterator[tuple[str, Path, TomlDocument]]:
+    return ((scope, path, document) for scope, path in settings_files(place) if (document := read_toml(path)))
+
+
+def _read_table(document: TomlDocument, path: Path, scope: str) -> Table:
+    """The settings are read in one piece, so one invalid hook costs them all."""
+    hooks, table = value_at(document.value, "hooks"), Table()
+    if hooks is not None and not isinstance(hooks, list):
+        cause = "hooks is not a list of tables"
+        table.drop(ConfigDefect(Defect.BAD_SHAPE, str(path), document.line("hooks"), cause, f"Write {_EXAMPLE}."))
+        return table
+    for index, raw in enumerate(hooks or ()):
+        if handler := _handler(raw, index, path, scope, document.line("hooks", index, "action", "command")):
+            table.handlers.append(handler)
+    for index, raw in enumerate(hooks or ()):
+        if fault := _fault(raw):
+            defect, key, cause, fix = fault
+            table.drop(ConfigDefect(defect, str(path), document.line("hooks", index, key), cause, fix))
+    return table
+
+
+def _handler(raw: object, index: int, path: Path, scope: str, line: int | None) -> Handler | None:
+    action = object_at(raw, "action") or object_at(raw) or {}
+    if not (written := text_at(action, "command") or text_at(action, "url")):
+        return None
+    command, is_http = strip_prelude(written), action.get("type") == "http"
+    unseen = "it does not have hookwhy's prelude, which `hookwhy install` adds" if command == written else None
+    entry = HookEntry(
+        text_at(raw, "event") or "",
+        command,
+        str(path),
+        line,
+        scope,
+        "http" if is_http else "command",
+        matcher=text_at(raw, "tool_name"),
+        unseen="hooks of type http run inside the agent" if is_http else unseen,
+    )
+    return Handler(entry, index, 0, action, is_witness(written))
+
+
+def _fault(raw: object) -> tuple[Defect, str, str, str] | None:
+    """The kind, the key at fault, the cause and the fix."""
+    if not (event := text_at(raw, "event")):
+        return Defect.BAD_SHAPE, "event", "a hook has no event", f"Write {_EXAMPLE}."
+    if event not in EVENTS:
+        nearest = nearest_event(event, EVENTS)
+        fix = f"Rename it to {nearest}." if nearest else f"Use one of: {', '.join(EVENTS)}."
+        return Defect.UNKNOWN_EVENT, "event", f"there is no event called {event}", fix
+    if not isinstance(value_at(raw, "tool_name"), str | None):
+        return Defect.BAD_SHAPE, "tool_name", "tool_name is not a string", "Write one hook for each tool."
+    needed = _ACTIONS.get(text_at(raw, "action", "type") or "")
+    if not needed or not isinstance(value_at(raw, "action", needed), str):
+        cause = f"a hook's action has no {needed}" if needed else 'a hook has no action of type "shell" or "http"'
+        return Defect.BAD_SHAPE, "action", cause, 'Write action = { type = "shell", command = "…" }.'
+    return None

@@ -1,0 +1,227 @@
+"""Codex's hooks and MCP servers, from its system, user and project folders and its plugins."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from hookwhy.agents import hook_files
+from hookwhy.agents.base import ConfigDefect, Defect, HookConfig, McpServer
+from hookwhy.agents.codex import places, tables, trust
+from hookwhy.agents.hook_files import Document
+from hookwhy.agents.hook_table import Handler, KeyPath, Origin, Table
+from hookwhy.agents.reply import object_at, value_at
+from hookwhy.capture.spec import SOURCES_VARIABLE
+from hookwhy.model import Json, Place
+from hookwhy.settings.jsontree import JsonDocument, read_json
+from hookwhy.settings.source import Quirk
+from hookwhy.settings.tomltree import TomlDocument, read_toml
+from hookwhy.text import one_line
+
+BYPASS_FLAG = "--dangerously-bypass-hook-trust"
+_MANIFESTS = (".codex-plugin/plugin.json", ".claude-plugin/plugin.json")
+_FATAL = ", so Codex does not start"
+
+
+@dataclass(frozen=True)
+class Source:
+    key: str  # what its approvals are filed under
+    scope: str
+    table: Table
+
+
+@dataclass
+class Hooks:
+    sources: list[Source] = field(default_factory=list)
+    defects: list[ConfigDefect] = field(default_factory=list)  # those that are not one table's
+    files: list[Path] = field(default_factory=list)
+    configs: list[tuple[Path, TomlDocument]] = field(default_factory=list)  # those in force, the weakest first
+    unapproved: list[Handler] = field(default_factory=list)  # off only until approved; witnesses included
+
+    @property
+    def tables(self) -> list[Table]:
+        return [source.table for source in self.sources]
+
+    def setting(self, *key: str) -> tuple[Any, str, int | None]:
+        """The value in force, with its file and line."""
+        for path, document in reversed(self.configs):
+            if (value := value_at(document.value, *key)) is not None:
+                return value, str(path), document.line(*key)
+        return None, "", None
+
+
+def load_config(place: Place) -> HookConfig:
+    hooks = read_hooks(place)
+    return hook_files.gather(hooks.tables, hooks.defects, hooks.files)
+
+
+def read_hooks(place: Place) -> Hooks:
+    hooks, user_folder = Hooks(), places.user_folder(place)
+    _read_folder(hooks, places.SYSTEM, "managed")
+    _read_folder(hooks, user_folder, "user")
+    user = next((document.value for path, document in hooks.configs if path.parent == user_folder), None) or {}
+    _read_project(hooks, place, user)
+    for name in ("managed_config.toml", "requirements.toml"):
+        _read_toml(hooks, places.SYSTEM / name, "managed")
+    for key, root in _plugins(hooks, place, user).items():
+        hooks.sources += _plugin_sources(hooks, key, root)
+    hooks.defects = [_stop_everything(hooks, defect) for defect in hooks.defects]
+    _apply_switches(hooks)
+    bypassed = BYPASS_FLAG in place.env.get(SOURCES_VARIABLE, "")
+    for source in hooks.sources:
+        if source.scope != "managed":
+            tables.skip_each(source.table, partial(_unapproved, hooks, source.key, user, bypassed))
+    for folder in dict.fromkeys([Path(place.project, ".codex"), user_folder]):
+        strays = [folder / name for name in ("settings.json", "hooks/hooks.json", "hooks.toml")]
+        hooks.files += strays
+        misplaced = hook_files.misplaced(strays, tables.RULES, "Codex", folder / "hooks.json")
+        hooks.sources += [Source("", "project", table) for table in misplaced]
+    return hooks
+
+
+def flags_for_hooks(argv: list[str]) -> dict[str, str]:
+    """Tells whoever reads the settings later that this run did not wait for approvals."""
+    return {SOURCES_VARIABLE: json.dumps([BYPASS_FLAG])} if BYPASS_FLAG in argv else {}
+
+
+def mcp_servers(place: Place) -> list[McpServer]:
+    hooks, servers = read_hooks(place), dict[str, McpServer]()
+    for root in _plugins(hooks, place, {"plugins": hooks.setting("plugins")[0]}).values():
+        if listed := read_json(root / ".mcp.json"):
+            servers |= hook_files.stdio_servers(listed, root / ".mcp.json", "mcpServers", root)
+    for path, document in hooks.configs:
+        servers |= hook_files.stdio_servers(document, path, "mcp_servers")
+    return list(servers.values())
+
+
+def _read_folder(hooks: Hooks, folder: Path, scope: str) -> None:
+    hooks.files.append(path := folder / "hooks.json")
+    if document := read_json(path):
+        hooks.sources.append(Source(str(path), scope, _json_table(document, Origin(str(path), scope, document.line))))
+    _read_toml(hooks, folder / "config.toml", scope)
+
+
+def _json_table(document: JsonDocument, origin: Origin) -> Table:
+    path, table = Path(origin.file), _table(document, origin)
+    if (
+        not table.handlers
+        and (outside := hook_files.events_outside_hooks(document, path, origin.scope, tables.RULES)).entries
+    ):
+        return outside
+    if fault := document.fault():
+        table.drop(hook_files.unreadable(path, fault))
+    elif not isinstance(document.value, dict):
+        table.drop(ConfigDefect(Defect.BAD_SHAPE, origin.file, 1, "it is not an object", 'Write {"hooks": {…}}.'))
+    elif extra := [key for key in document.value if key not in ("hooks", "description")]:
+        cause, fix = f'it has the key "{one_line(extra[0], 40)}"', 'Keep only "hooks" and "description" at the top.'
+        table.drop(ConfigDefect(Defect.BAD_SHAPE, origin.file, document.line(extra[0]), cause, fix))
+    return table
+
+
+def _table(document: Document, origin: Origin) -> Table:
+    value: Any = document.value
+    for step in origin.path:
+        value = value[step] if isinstance(step, int) else value_at(value, step)
+    return tables.read(value, origin)
+
+
+def _read_toml(hooks: Hooks, path: Path, scope: str) -> None:
+    """A mistake here is fatal to the whole agent, so it goes among the defects that are not one table's."""
+    hooks.files.append(path)
+    if not (document := read_toml(path)):
+        return
+    table = _table(document, Origin(str(path), scope, document.line))
+    hooks.configs.append((path, document))
+    hooks.sources.append(Source(str(path), scope, table))
+    if fault := document.fault(Quirk.BOM):
+        hooks.defects.append(hook_files.unreadable(path, fault, _FATAL))
+    elif table.dropped:
+        fatal = next(d for d in table.defects if d.defect is Defect.BAD_SHAPE and d.hooks_off == len(table.entries))
+        table.defects.remove(fatal)
+        hooks.defects.append(replace(fatal, cause=fatal.cause + _FATAL))
+
+
+def _stop_everything(hooks: Hooks, defect: ConfigDefect) -> ConfigDefect:
+    return replace(defect, hooks_off=defect.hooks_off + hook_files.switch_off(hooks.tables, defect).hooks_off)
+
+
+def _read_project(hooks: Hooks, place: Place, user: Json) -> None:
+    root = places.project_root(place, user)
+    for folder in places.project_folders(place, user):
+        settings = places.main_checkout(root) / folder.relative_to(root) / ".codex"
+        if places.is_trusted(folder, root, user):
+            _read_folder(hooks, settings, "project")
+            continue
+        _read_folder(ignored := Hooks(), settings, "project")
+        cause = f"Codex does not trust {root}, and reads a project's .codex folder only if it does"
+        fix = "Start Codex there and trust the folder, then approve the hooks in /hooks."
+        for source in ignored.sources:
+            lost = hook_files.switch_off([source.table], ConfigDefect(Defect.UNTRUSTED, source.key, None, cause, fix))
+            source.table.defects += [lost] if lost.hooks_off else []
+            hooks.unapproved += [handler for handler in source.table.handlers if handler.entry.off == cause]
+        hooks.sources += ignored.sources
+        hooks.files += ignored.files
+
+
+def _plugins(hooks: Hooks, place: Place, config: Json) -> dict[str, Path]:
+    return {} if hooks.setting("features", "plugins")[0] is False else places.plugins(place, config, hooks.files)
+
+
+def _plugin_sources(hooks: Hooks, plugin: str, root: Path) -> Iterator[Source]:
+    """Its manifest may list hook files, or hold the hooks itself. Otherwise they are in the usual file."""
+    hooks.files += [root / name for name in _MANIFESTS]
+    file, manifest = next(
+        ((root / name, found) for name in _MANIFESTS if (found := read_json(root / name))), (root, None)
+    )
+    if manifest is None:
+        return
+    declared = value_at(manifest.value, "hooks") or "hooks/hooks.json"
+    for index, item in enumerate(declared if isinstance(declared, list) else [declared]):
+        if isinstance(item, str):
+            hooks.files.append(path := root / item)
+            if not (document := read_json(path)):
+                continue
+            key = item.removeprefix("./")
+            table = _json_table(document, Origin(str(path), "plugin", document.line, plugin_root=str(root)))
+        elif object_at(item):
+            where: KeyPath = ("hooks", index, "hooks") if isinstance(declared, list) else ("hooks", "hooks")
+            key, table = (
+                f"plugin.json#hooks[{index}]",
+                _table(manifest, Origin(str(file), "plugin", manifest.line, where, str(root))),
+            )
+        else:
+            continue
+        hook_files.revise(table, lambda _: {"unseen": "it belongs to a plugin, whose files hookwhy leaves alone"})
+        yield Source(f"{plugin}:{key}", "plugin", table)
+
+
+def _apply_switches(hooks: Hooks) -> None:
+    feature = "hooks" if hooks.setting("features", "hooks")[0] is not None else "codex_hooks"
+    enabled, file, line = hooks.setting("features", feature)
+    if enabled is False:
+        defect = ConfigDefect(Defect.SWITCHED_OFF, file, line, f"features.{feature} is false", "Remove that line.")
+        hooks.defects += [lost] if (lost := hook_files.switch_off(hooks.tables, defect)).hooks_off else []
+    managed_only, file, line = hooks.setting("allow_managed_hooks_only")
+    if managed_only is True and Path(file).name == "requirements.toml":
+        cause, fix = "allow_managed_hooks_only is true", "Ask whoever manages this machine to install the hooks."
+        own = [source.table for source in hooks.sources if source.scope != "managed"]
+        lost = hook_files.switch_off(own, ConfigDefect(Defect.SWITCHED_OFF, file, line, cause, fix))
+        hooks.defects += [lost] if lost.hooks_off else []
+
+
+def _unapproved(
+    hooks: Hooks, source: str, user: Json, bypassed: bool, handler: Handler
+) -> tuple[Defect, str, str] | None:
+    key, what = (
+        trust.state_key(source, handler),
+        f"the {handler.entry.event} hook `{one_line(handler.entry.command, 60)}`",
+    )
+    if trust.is_disabled(key, user):
+        return Defect.SWITCHED_OFF, f"{what} is turned off in Codex", "Turn it on in /hooks."
+    if bypassed or (status := trust.trust(key, handler, user)) is trust.Trust.TRUSTED:
+        return None
+    hooks.unapproved.append(handler)
+    why = "has changed or moved since it was approved" if status is trust.Trust.MODIFIED else "has never been approved"
+    return Defect.UNTRUSTED, f"{what} {why}", "Approve it in Codex, at start-up or in /hooks."

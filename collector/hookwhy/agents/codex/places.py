@@ -1,0 +1,71 @@
+"""Where Codex keeps its settings, which project folders it reads them from, and where its plugins are."""
+
+import os
+import re
+from pathlib import Path
+
+from hookwhy.agents.reply import object_at, text_at
+from hookwhy.model import Json, Place
+from hookwhy.settings.source import read_source
+
+SYSTEM = Path("/etc/codex")
+
+
+def user_folder(place: Place) -> Path:
+    """Approvals are keyed by path, so this is spelt as Codex spells it: links are followed only in CODEX_HOME."""
+    if chosen := place.env.get("CODEX_HOME"):
+        return Path(os.path.realpath(os.path.join(place.project, chosen)))
+    return Path(place.env.get("HOME") or "/", ".codex")
+
+
+def user_config(place: Place) -> Path:
+    return user_folder(place) / "config.toml"
+
+
+def project_root(place: Place, config: Json) -> Path:
+    markers = config.get("project_root_markers")
+    names = [str(marker) for marker in markers] if isinstance(markers, list) else [".git"]
+    here = Path(os.path.realpath(place.project))
+    return next((up for up in (here, *here.parents) if any(os.path.exists(up / name) for name in names)), here)
+
+
+def project_folders(place: Place, config: Json) -> list[Path]:
+    """The folders whose `.codex` counts: from the project's root down to where the agent runs."""
+    here, root, own = Path(os.path.realpath(place.project)), project_root(place, config), user_folder(place)
+    folders = [up for up in (*reversed(here.parents), here) if up.is_relative_to(root)]
+    return [folder for folder in folders if os.path.realpath(folder / ".codex") != os.path.realpath(own)]
+
+
+def main_checkout(root: Path) -> Path:
+    """For a linked git worktree, the checkout that it belongs to. Trust and hooks come from there."""
+    pointer = read_source(root / ".git")
+    if not pointer or not pointer.text.startswith("gitdir:"):
+        return root
+    private = Path(os.path.normpath(root / pointer.text.removeprefix("gitdir:").strip()))
+    return private.parent.parent.parent if private.parent.name == "worktrees" else root
+
+
+def is_trusted(folder: Path, root: Path, config: Json) -> bool:
+    """Trust in a folder above the project's root does not count."""
+    levels = (text_at(config, "projects", str(key), "trust_level") for key in (folder, root, main_checkout(root)))
+    return next(filter(None, levels), None) == "trusted"
+
+
+def plugins(place: Place, config: Json, consulted: list[Path]) -> dict[str, Path]:
+    """The folder of each enabled plugin, by its `name@marketplace`."""
+    found = {}
+    for key in object_at(config, "plugins") or {}:
+        name, _, marketplace = key.rpartition("@")
+        if name and (object_at(config, "plugins", key) or {}).get("enabled") is not False:
+            consulted.append(folder := user_folder(place) / "plugins" / "cache" / marketplace / name)
+            if version := _active_version(folder):
+                found[key] = folder / version
+    return found
+
+
+def _active_version(folder: Path) -> str | None:
+    try:
+        versions = [child.name for child in folder.iterdir() if child.is_dir()]
+    except (OSError, ValueError):
+        return None
+    return max(versions, key=lambda name: (name == "local", [*map(int, re.findall(r"\d+", name))]), default=None)

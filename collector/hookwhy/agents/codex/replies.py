@@ -1,0 +1,171 @@
+"""Which JSON replies Codex accepts. It is strict: one key or value out of place voids the whole reply."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from hookwhy.agents.codex.events import EVENTS
+from hookwhy.agents.hook_table import ANYTHING, FLAG, TEXT, Shape, one_of
+from hookwhy.agents.reply import intent, plain_key, text_at, value_at
+from hookwhy.model import Effect, Flaw, Json, ReplyFlaw
+from hookwhy.text import one_line
+
+SPECIFIC = "hookSpecificOutput"
+
+
+@dataclass(frozen=True)
+class _Object:
+    keys: Mapping[str, "Shape | _Object"]
+    required: str | None = None
+
+
+def _specific(**keys: Shape | _Object) -> dict[str, _Object]:
+    # Any event's name will do, not only the right one.
+    name = Shape("an event's name", lambda value: isinstance(value, str) and value in EVENTS)
+    return {SPECIFIC: _Object({"hookEventName": name, **keys}, "hookEventName")}
+
+
+_COMMON = {"continue": FLAG, "stopReason": TEXT, "suppressOutput": FLAG, "systemMessage": TEXT}
+_BLOCK = {"decision": one_of("block"), "reason": TEXT}
+_BEHAVIOUR = {"behavior": one_of("allow", "deny"), "message": TEXT, "interrupt": FLAG}
+_SCHEMAS: dict[str, Mapping[str, Shape | _Object]] = {
+    "SessionStart": {**_COMMON, **_specific(additionalContext=TEXT)},
+    "SubagentStart": {**_COMMON, **_specific(additionalContext=TEXT)},
+    "UserPromptSubmit": {**_COMMON, **_BLOCK, **_specific(additionalContext=TEXT)},
+    "PreToolUse": {
+        **_COMMON,
+        "decision": one_of("approve", "block"),
+        "reason": TEXT,
+        **_specific(
+            additionalContext=TEXT,
+            permissionDecision=one_of("allow", "deny", "ask"),
+            permissionDecisionReason=TEXT,
+            updatedInput=ANYTHING,
+        ),
+    },
+    "PermissionRequest": {
+        **_COMMON,
+        **_specific(
+            decision=_Object(_BEHAVIOUR | {"updatedInput": ANYTHING, "updatedPermissions": ANYTHING}, "behavior")
+        ),
+    },
+    "PostToolUse": {**_COMMON, **_BLOCK, **_specific(additionalContext=TEXT, updatedMCPToolOutput=ANYTHING)},
+    "PreCompact": _COMMON,
+    "PostCompact": _COMMON,
+    "Stop": {**_COMMON, **_BLOCK},
+    "SubagentStop": {**_COMMON, **_BLOCK},
+    "Interrupt": {"systemMessage": TEXT},
+}
+READ_REPLIES = frozenset(_SCHEMAS)
+_STOP = '{"continue": false, "stopReason": "…"}'
+REFUSALS = {
+    **dict.fromkeys(
+        ("UserPromptSubmit", "PostToolUse", "Stop", "SubagentStop"), '{"decision": "block", "reason": "…"}'
+    ),
+    **dict.fromkeys(("SessionStart", "PreCompact", "PostCompact"), _STOP),
+    "PreToolUse": f'{{"{SPECIFIC}": {{"hookEventName": "PreToolUse", '
+    '"permissionDecision": "deny", "permissionDecisionReason": "…"}}',
+    "PermissionRequest": f'{{"{SPECIFIC}": {{"hookEventName": "PermissionRequest", '
+    '"decision": {"behavior": "deny", "message": "…"}}}',
+}
+_DECISIVE = ("decision", "permissiondecision", "permission", "behavior", "hookspecificoutput")
+
+
+def rejection(event: str, reply: Json) -> ReplyFlaw | None:
+    """Why Codex counts this reply as the hook's failure, if it does."""
+    meant = intent(reply)
+    for detail, fix, key in _misfits(_Object(_SCHEMAS[event]), reply, "", event):
+        if meant is Effect.BLOCKED and plain_key(key) in (*_DECISIVE, "reason"):
+            fix = f"To refuse, print {REFUSALS[event]}." if event in REFUSALS else fix
+        return ReplyFlaw(Flaw.WRONG_SHAPE, f"{detail}, so Codex discarded the whole reply", fix, meant)
+    for flaw, detail, fix in _unsupported(event, reply):
+        return ReplyFlaw(flaw, f"{detail}, so Codex discarded the whole reply", fix, meant)
+    return None
+
+
+def speaks_specifically(reply: Json) -> bool:
+    """On PreToolUse these keys take over, and the top-level decision is then not looked at."""
+    keys = ("permissionDecision", "permissionDecisionReason", "updatedInput")
+    return any(value_at(reply, SPECIFIC, key) is not None for key in keys)
+
+
+def words_at(reply: Json, *path: str) -> str | None:
+    return (text_at(reply, *path) or "").strip() or None
+
+
+def _misfits(schema: _Object, value: Json, prefix: str, event: str) -> Iterator[tuple[str, str, str]]:
+    """The detail, the fix and the key."""
+    for key, found in value.items():
+        path, shape = prefix + one_line(key, 40), schema.keys.get(key)
+        if shape is None:
+            yield f'"{path}" is not a key of a {event} reply', _where_it_belongs(key, event), key
+        elif found is None and shape is not FLAG:
+            continue
+        elif isinstance(shape, _Object) and isinstance(found, dict):
+            yield from _misfits(shape, found, f"{path}.", event)
+        elif isinstance(shape, _Object) or not shape.accepts(found):
+            words = "an object" if isinstance(shape, _Object) else shape.words
+            yield f'"{path}" is {_show(found)} and has to be {words}', "Correct it, or leave it out.", key
+    if schema.required and value.get(schema.required) is None:
+        example = event if schema.required == "hookEventName" else "deny"
+        yield f'"{prefix}{schema.required}" is missing', f'Add "{schema.required}": "{example}".', ""
+
+
+def _where_it_belongs(key: str, event: str) -> str:
+    top = _SCHEMAS[event]
+    inner = specific.keys if isinstance(specific := top.get(SPECIFIC), _Object) else {}
+    wanted = plain_key("updatedInput" if key == "tool_input" else key)
+    for keys, where in ((top, "at the top level"), (inner, f'inside "{SPECIFIC}"')):
+        if known := next((known for known in keys if plain_key(known) == wanted), None):
+            return f'Write it as "{known}" {where}.'
+    return "Leave it out."
+
+
+def _unsupported(event: str, reply: Json) -> Iterator[tuple[Flaw, str, str]]:
+    """Replies of the right shape that Codex refuses all the same."""
+    refused: list[tuple[str, ...]] = []
+    if event in ("PreToolUse", "PermissionRequest"):
+        if reply.get("continue") is False:
+            yield Flaw.WRONG_SHAPE, f'"continue": false is not supported on {event}', f"Print {REFUSALS[event]}."
+        refused += [("stopReason",), ("suppressOutput",)]
+        refused += [(SPECIFIC, "decision", key) for key in ("updatedInput", "updatedPermissions", "interrupt")]
+    elif reply.get("continue") is False:
+        return
+    elif event == "PostToolUse":
+        refused += [("suppressOutput",), (SPECIFIC, "updatedMCPToolOutput")]
+    for path in refused:
+        if (value := value_at(reply, *path)) is not None and value is not False:
+            yield Flaw.WRONG_SHAPE, f'"{".".join(path)}" is not supported on {event}', "Leave it out."
+    if event == "PreToolUse" and speaks_specifically(reply):
+        yield from _unsupported_permission(reply)
+    elif reply.get("decision") == "block" and not words_at(reply, "reason"):
+        yield Flaw.NO_REASON, 'the block has no "reason"', 'Add "reason": "…".'
+    elif reply.get("decision") == "approve":
+        yield Flaw.WRONG_SHAPE, '"decision": "approve" is not supported', "To let the call go on, print nothing."
+    elif event in ("PreToolUse", "PostToolUse") and not reply.get("decision") and reply.get("reason") is not None:
+        yield Flaw.WRONG_SHAPE, 'there is a "reason" and no "decision"', 'Add "decision": "block", or leave it out.'
+
+
+def _unsupported_permission(reply: Json) -> Iterator[tuple[Flaw, str, str]]:
+    decision = value_at(reply, SPECIFIC, "permissionDecision")
+    rewrites = value_at(reply, SPECIFIC, "updatedInput") is not None
+    if rewrites and decision != "allow":
+        yield Flaw.WRONG_SHAPE, '"updatedInput" needs "permissionDecision": "allow"', "Add that, or leave it out."
+    elif decision == "allow" and not rewrites:
+        detail = '"permissionDecision": "allow" is supported only together with "updatedInput"'
+        yield Flaw.WRONG_SHAPE, detail, 'Leave out "permissionDecision", or allow the call on PermissionRequest.'
+    elif decision == "ask":
+        yield Flaw.WRONG_SHAPE, '"permissionDecision": "ask" is not supported', "Deny the call, or print nothing."
+    elif decision == "deny" and not words_at(reply, SPECIFIC, "permissionDecisionReason"):
+        fix = f'Add "permissionDecisionReason": "…" inside "{SPECIFIC}".'
+        yield Flaw.NO_REASON, 'the denial has no "permissionDecisionReason"', fix
+    elif decision is None:
+        detail = 'there is a "permissionDecisionReason" and no "permissionDecision"'
+        yield Flaw.WRONG_SHAPE, detail, 'Add "permissionDecision": "deny", or leave it out.'
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return "an object" if isinstance(value, dict) else "a list"
+    return one_line(json.dumps(value, ensure_ascii=False), 40)

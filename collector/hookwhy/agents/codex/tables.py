@@ -1,0 +1,113 @@
+"""The hooks of one Codex file, and which of them Codex skips whether they are approved or not."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from hookwhy.agents import patterns
+from hookwhy.agents.base import ConfigDefect, Defect
+from hookwhy.agents.codex.events import ALIASES, EVENTS
+from hookwhy.agents.codex.replies import READ_REPLIES
+from hookwhy.agents.hook_table import (
+    FLAG,
+    OBJECT,
+    TEXT,
+    WHOLE,
+    Handler,
+    Origin,
+    Shape,
+    Table,
+    TableFault,
+    TableRules,
+    one_of,
+    read_table,
+)
+
+_NAMES = re.compile(r"[A-Za-z0-9_|]*")
+_NOT_IN_RUST = re.compile(r"(?<!\\)(?:\(\?<?[=!]|\\[1-9])")  # look-around and back-references
+
+
+def _optional(shape: Shape) -> Shape:
+    return Shape(shape.words, lambda value: value is None or shape.accepts(value))
+
+
+RULES = TableRules(
+    events=EVENTS,
+    types={"command": ("command",), "mcp_tool": ("server", "tool"), "prompt": (), "agent": ()},
+    shapes={
+        "timeout": _optional(WHOLE),
+        "async": FLAG,
+        "onFailure": _optional(one_of("continue", "block")),
+        "statusMessage": _optional(TEXT),
+        "commandWindows": _optional(TEXT),
+        "additionalContextLimit": _optional(WHOLE),
+        "input": OBJECT,
+    },
+    matcher=_optional(TEXT),
+    options=("onFailure", "async", "additionalContextLimit"),
+    other_keys=("state", "managed_dir", "windows_managed_dir"),
+    needs_prelude=True,
+)
+
+
+def matches(matcher: str | None, subject: str) -> bool:
+    """Plain names, with `|` between them, must be equal. Anything else is a regular expression, searched for."""
+    if not matcher or matcher == "*":
+        return True
+    names = (subject, *ALIASES.get(subject, ()))
+    if _NAMES.fullmatch(matcher):
+        return any(name in names for name in matcher.split("|"))
+    return (pattern := _pattern(matcher)) is not None and any(map(pattern.search, names))
+
+
+def read(value: Any, origin: Origin) -> Table:
+    table = read_table(value, origin, replace(RULES, drops_file=partial(_drops_file, value)))
+    table.handlers = [_with_real_timeout(handler) for handler in table.handlers]
+    skip_each(table, _never_run)
+    return table
+
+
+def skip_each(table: Table, objection: Callable[[Handler], tuple[Defect, str, str] | None]) -> None:
+    """Switch off, with a defect of its own, each working handler that there is an objection to."""
+    for position, handler in enumerate(table.handlers):
+        if handler.entry.off or not (found := objection(handler)):
+            continue
+        defect, cause, fix = found
+        table.handlers[position] = replace(handler, entry=replace(handler.entry, off=cause))
+        if not handler.is_witness:
+            table.defects.append(ConfigDefect(defect, handler.entry.file, handler.entry.line, cause, fix, 1))
+
+
+def _pattern(matcher: str) -> re.Pattern[str] | None:
+    return None if _NOT_IN_RUST.search(matcher) else patterns.compile_pattern(matcher)
+
+
+def _drops_file(value: Any, fault: TableFault) -> bool:
+    """Unknown events are passed over, and so is a group without handlers. A value of the wrong type is fatal."""
+    is_group = len(fault.path) == 2 and isinstance(value[fault.path[0]][fault.path[1]], dict)
+    return fault.defect.defect is Defect.BAD_SHAPE and not is_group
+
+
+def _with_real_timeout(handler: Handler) -> Handler:
+    return (
+        replace(handler, entry=replace(handler.entry, timeout_seconds=1))
+        if handler.raw.get("timeout") == 0
+        else handler
+    )
+
+
+def _never_run(handler: Handler) -> tuple[Defect, str, str] | None:
+    entry, matcher = handler.entry, handler.entry.matcher
+    if EVENTS[entry.event].subject_field and matcher and matcher != "*" and not _pattern(matcher):
+        cause = f"the matcher `{matcher}` is not a regular expression that Codex can read"
+        return Defect.BAD_SHAPE, cause, "Correct it. Look-around and back-references are not supported."
+    if entry.type in ("prompt", "agent") or (entry.type, entry.event) == ("mcp_tool", "SessionEnd"):
+        return Defect.BAD_SHAPE, f"Codex does not run {entry.type} hooks on {entry.event}", 'Use "type": "command".'
+    if not entry.command.strip():
+        return Defect.BAD_SHAPE, "the hook's command is empty", "Fill it in, or remove the hook."
+    if entry.options.get("onFailure") == "block" and (entry.options.get("async") or entry.event not in READ_REPLIES):
+        what = 'an "async" hook' if entry.options.get("async") else f"a {entry.event} hook"
+        return Defect.BAD_SHAPE, f'{what} cannot have "onFailure": "block"', 'Remove "onFailure".'
+    return None

@@ -1,0 +1,187 @@
+"""What Codex does about a hook's answer.
+
+It reads stdout only after exit 0, and stderr only after exit 2. Whatever else happens, and any reply that it does
+not accept, is the hook's failure: the action goes ahead, unless the hook has `"onFailure": "block"`.
+"""
+
+from dataclasses import dataclass, replace
+
+from hookwhy.agents import endings
+from hookwhy.agents.codex import replies
+from hookwhy.agents.codex.events import EVENTS, TAKE_CONTEXT
+from hookwhy.agents.codex.replies import REFUSALS, SPECIFIC, words_at
+from hookwhy.agents.reply import (
+    excerpt,
+    intent,
+    object_at,
+    parse_object,
+    reply_on_stderr,
+    sounds_like_refusal,
+    spoilt_reply,
+    text_at,
+    value_at,
+)
+from hookwhy.model import BLOCKS, Cause, Effect, EventInfo, Flaw, Json, Outcome, ReplyFlaw, RunStatus, Verdict
+
+_HEED_EXIT_2 = ("UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse", "Stop", "SubagentStop")
+_TEXT_IS_CONTEXT = ("SessionStart", "UserPromptSubmit", "SubagentStart")
+_TEXT_IS_FAILURE = ("Stop", "SubagentStop", "Interrupt")
+_NEED_A_COMMAND = ("Bash", "apply_patch")
+CONTEXT_TOKENS = 2500  # the default "additionalContextLimit"
+_BYTES_A_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class _Failure:
+    flaw: ReplyFlaw | None = None
+
+
+def judge(name: str, event: EventInfo, outcome: Outcome, timeout_seconds: float | None, options: Json) -> Verdict:
+    in_background = options.get("async") is True and name != "SessionEnd"
+    if endings.ran_out_of_time(outcome, timeout_seconds):
+        answer: Verdict | _Failure = _Failure()
+    elif endings.is_unsettled(outcome) or outcome.status is RunStatus.CANCELLED or _is_cut_reply(outcome):
+        return Verdict(Effect.UNKNOWN if name in REFUSALS and not in_background else undecided(name))
+    else:
+        answer = _answer(name, event, outcome)
+    if isinstance(answer, _Failure):
+        return _failed(name, answer, options.get("onFailure") == "block", in_background)
+    if in_background and (answer.effect is not undecided(name) or answer.updated_input):
+        detail = 'it has "async": true, so Codex did not wait for its answer'
+        flaw = ReplyFlaw(Flaw.CANNOT_BLOCK, detail, 'Remove "async" from the hook.', answer.effect)
+        answer = Verdict(undecided(name), context=answer.context, flaws=(flaw,))
+    return replace(answer, flaws=answer.flaws + _too_long(answer.context, options))
+
+
+def undecided(name: str | None) -> Effect:
+    """What happens when no hook decides."""
+    return Effect.ASKED if name == "PermissionRequest" else Effect.PROCEEDED
+
+
+def _is_cut_reply(outcome: Outcome) -> bool:
+    return outcome.output_cut and outcome.exit_code == 0 and outcome.stdout.lstrip().startswith("{")
+
+
+def _failed(name: str, failure: _Failure, fails_closed: bool, in_background: bool) -> Verdict:
+    flaws = (failure.flaw,) if failure.flaw else ()
+    if not fails_closed or in_background or name not in replies.READ_REPLIES:
+        guarded = EVENTS[name].can_block and not in_background and undecided(name) is Effect.PROCEEDED
+        return Verdict(undecided(name), failed_open=guarded, flaws=flaws)
+    if name in ("PostCompact", "SubagentStart", "Interrupt"):
+        return Verdict(Effect.UNKNOWN, flaws=flaws)  # the option is accepted here, and what it does is not known
+    return replace(_refusal(name, 'the hook failed, and it has "onFailure": "block"', Cause.ERROR), flaws=flaws)
+
+
+def _refusal(name: str, reason: str | None, cause: Cause = Cause.DECISION) -> Verdict:
+    return Verdict(Effect.FEEDBACK if name == "PostToolUse" else Effect.BLOCKED, reason, cause=cause)
+
+
+def _answer(name: str, event: EventInfo, outcome: Outcome) -> Verdict | _Failure:
+    stdout, stderr = outcome.stdout.strip(), outcome.stderr.strip()
+    if outcome.status is not RunStatus.EXITED or outcome.exit_code != 0:
+        if outcome.exit_code == 2 and stderr and name in _HEED_EXIT_2:
+            return _refusal(name, stderr, endings.cause_of_exit(outcome))
+        return _Failure(_lost_with_the_exit(name, outcome))
+    reply = parse_object(stdout) if stdout.startswith("{") else None  # a byte-order mark is text to Codex
+    if name not in replies.READ_REPLIES:
+        meant = intent(reply or {})
+        return Verdict(Effect.PROCEEDED, flaws=(_powerless(name, meant),) if meant in BLOCKS else ())
+    if reply is not None:
+        if rejection := replies.rejection(name, reply):
+            return _Failure(_powerless(name, rejection.meant) if _is_hopeless(name, rejection.meant) else rejection)
+        return _accepted(name, event, reply)
+    flaw = spoilt_reply(stdout) or _marked(stdout) or reply_on_stderr(stderr)
+    if stdout.startswith(("{", "[")) or (stdout and name in _TEXT_IS_FAILURE):
+        return _Failure(flaw or _text_not_taken(name, stdout))
+    context = stdout if stdout and name in _TEXT_IS_CONTEXT else None
+    return Verdict(undecided(name), context=context, flaws=(flaw,) if flaw else ())
+
+
+def _accepted(name: str, event: EventInfo, reply: Json) -> Verdict | _Failure:
+    context = text_at(reply, SPECIFIC, "additionalContext") if name in TAKE_CONTEXT else None
+    if reply.get("continue") is False:
+        if name not in REFUSALS:
+            return Verdict(Effect.PROCEEDED, context=context, flaws=(_powerless(name, Effect.STOPPED),))
+        # After a tool the turn goes on, with the reason in place of the tool's result.
+        effect = Effect.FEEDBACK if name == "PostToolUse" else Effect.STOPPED
+        return Verdict(
+            effect, words_at(reply, "stopReason") or words_at(reply, "reason"), context, cause=Cause.DECISION
+        )
+    if behaviour := text_at(reply, SPECIFIC, "decision", "behavior"):
+        denial = _refusal(name, words_at(reply, SPECIFIC, "decision", "message"))
+        return Verdict(Effect.ALLOWED) if behaviour == "allow" else denial
+    if value_at(reply, SPECIFIC, "updatedInput") is not None:
+        return replace(_rewrite(event, object_at(reply, SPECIFIC, "updatedInput")), context=context)
+    if replies.speaks_specifically(reply):
+        return replace(_refusal(name, words_at(reply, SPECIFIC, "permissionDecisionReason")), context=context)
+    if reply.get("decision") == "block":
+        return replace(_refusal(name, words_at(reply, "reason")), context=context)
+    return Verdict(undecided(name), context=context)
+
+
+def _rewrite(event: EventInfo, updated: Json | None) -> Verdict:
+    if event.tool in _NEED_A_COMMAND and not isinstance(value_at(updated, "command"), str):
+        detail = '"updatedInput" has no "command" string'
+        flaw = ReplyFlaw(Flaw.WRONG_SHAPE, detail, 'Give the whole new input: "updatedInput": {"command": "…"}.')
+        return Verdict(Effect.BLOCKED, detail, cause=Cause.ERROR, flaws=(flaw,))
+    return Verdict(Effect.PROCEEDED, updated_input=updated)
+
+
+def _lost_with_the_exit(name: str, outcome: Outcome) -> ReplyFlaw | None:
+    """What a hook that did not exit 0 was evidently trying to say."""
+    code, stdout = outcome.exit_code, outcome.stdout.strip()
+    meant = intent(parse_object(stdout) or {})
+    said_no = code == 2 and not endings.looks_like_crash(outcome.stderr)
+    said_no |= code is not None and code < 126 and sounds_like_refusal(f"{stdout}\n{outcome.stderr}")
+    if meant not in BLOCKS and not said_no:
+        return None
+    if name not in _HEED_EXIT_2:
+        return _powerless(name, Effect.BLOCKED)
+    if meant in BLOCKS:
+        ending = "was killed" if code is None else f"exited {code}"
+        detail = f"it printed its decision and then {ending}, and Codex reads stdout only after exit 0"
+        return ReplyFlaw(Flaw.EXIT_CODE, detail, "Exit 0 after printing the reply.", meant)
+    if code != 2:
+        detail = f"it printed a refusal and exited {code}, which does not block in Codex"
+        return ReplyFlaw(Flaw.EXIT_CODE, detail, "Exit 2, with the reason on stderr.", Effect.BLOCKED)
+    if stdout:
+        detail = "it exited 2 with the reason on stdout, and Codex blocks only if there is one on stderr"
+        return ReplyFlaw(Flaw.WRONG_STREAM, detail, "Print the reason on stderr (`>&2`).", Effect.BLOCKED)
+    detail = "it exited 2 and gave no reason, and Codex blocks only if there is one on stderr"
+    return ReplyFlaw(Flaw.NO_REASON, detail, "Print the reason on stderr (`>&2`).", Effect.BLOCKED)
+
+
+def _marked(stdout: str) -> ReplyFlaw | None:
+    if not stdout.startswith("\ufeff") or (reply := parse_object(stdout)) is None:
+        return None
+    detail = "a byte-order mark came before the JSON on stdout"
+    return ReplyFlaw(Flaw.TEXT_AROUND_JSON, detail, "Print plain UTF-8.", intent(reply))
+
+
+def _text_not_taken(name: str, stdout: str) -> ReplyFlaw:
+    if name in _TEXT_IS_FAILURE:
+        detail = f"it printed {excerpt(stdout)}, and on {name} Codex takes only JSON or nothing"
+        return ReplyFlaw(Flaw.BROKEN_JSON, detail, "Send other output to stderr.")
+    detail = f"{excerpt(stdout)} starts with `{stdout[0]}`, so Codex took it for a broken JSON reply"
+    return ReplyFlaw(Flaw.BROKEN_JSON, detail, "Start the text with another character, or print a JSON reply.")
+
+
+def _is_hopeless(name: str, meant: Effect | None) -> bool:
+    return meant in BLOCKS and name not in REFUSALS
+
+
+def _powerless(name: str, meant: Effect | None) -> ReplyFlaw:
+    if name in REFUSALS:
+        detail = f'on {name} Codex heeds only "continue": false, after exit 0'
+        return ReplyFlaw(Flaw.CANNOT_BLOCK, detail, f"Print {REFUSALS[name]}.", meant)
+    fix = "Refuse a prompt on UserPromptSubmit, or a tool call on PreToolUse."
+    return ReplyFlaw(Flaw.CANNOT_BLOCK, f"a {name} hook cannot prevent anything", fix, meant)
+
+
+def _too_long(context: str | None, options: Json) -> tuple[ReplyFlaw, ...]:
+    tokens = options.get("additionalContextLimit")
+    limit = (tokens if type(tokens) is int else CONTEXT_TOKENS) * _BYTES_A_TOKEN
+    if not context or not limit or (size := len(context.encode(errors="replace"))) <= limit:
+        return ()
+    detail = f"its context is {size:,} bytes, and past about {limit:,} Codex gives the model only the start and the end"
+    return (ReplyFlaw(Flaw.LONG_CONTEXT, detail, 'Shorten it, or raise the hook\'s "additionalContextLimit".'),)

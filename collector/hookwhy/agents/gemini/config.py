@@ -1,0 +1,196 @@
+"""Gemini CLI's hooks and MCP servers, from its settings files and its extensions."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from hookwhy.agents import hook_files
+from hookwhy.agents.base import ConfigDefect, Defect, HookConfig, McpServer
+from hookwhy.agents.gemini import places
+from hookwhy.agents.gemini.events import EVENTS
+from hookwhy.agents.hook_table import TEXT, Handler, Origin, Shape, Table, TableRules, read_table
+from hookwhy.agents.reply import value_at
+from hookwhy.model import HookEntry, Place
+from hookwhy.settings.jsontree import JsonDocument, Node, read_json
+from hookwhy.settings.source import Quirk
+
+RULES = TableRules(
+    events=EVENTS,
+    types={"command": ("command",)},
+    shapes={},
+    matcher=Shape(TEXT.words, lambda value: not value or TEXT.accepts(value)),
+    group_options=("sequential",),
+    other_keys=("enabled", "disabled", "notifications"),
+    timeout_unit_seconds=0.001,
+    needs_prelude=True,
+)
+TOLERATED = (Quirk.COMMENT, Quirk.DUPLICATE_KEY, Quirk.NOT_UTF8)  # in settings; anything else stops the agent
+_FATAL = ", so Gemini CLI does not start"
+
+
+@dataclass(frozen=True)
+class _Layer:
+    scope: str
+    path: Path
+    document: JsonDocument
+
+
+@dataclass
+class Hooks:
+    tables: list[Table] = field(default_factory=list)
+    defects: list[ConfigDefect] = field(default_factory=list)  # those that are not one table's
+    files: list[Path] = field(default_factory=list)
+
+
+def load_config(place: Place) -> HookConfig:
+    hooks = read_hooks(place)
+    return hook_files.gather(hooks.tables, hooks.defects, hooks.files)
+
+
+def read_hooks(place: Place) -> Hooks:
+    hooks = Hooks(files=[*(path for _, path in places.settings_files(place)), places.trust_file(place)])
+    layers = _layers(place)
+    for layer in layers:
+        hooks.tables += _settings_tables(layer)
+    from_settings = list(hooks.tables)
+    for extension in places.extensions(place, hooks.files):
+        hooks.files.append(path := extension.root / "hooks" / "hooks.json")
+        if extension.enabled and (document := read_json(path)):
+            hooks.tables.append(_extension_table(document, path, extension.root))
+    for layer in layers:
+        if fatal := _fatal(layer):
+            hooks.defects.append(hook_files.switch_off(hooks.tables, fatal))
+    if distrust := _distrust(place, layers):
+        layers = [layer for layer in layers if layer.scope != "project"]
+        if (distrust := hook_files.switch_off(from_settings, distrust)).hooks_off:
+            hooks.defects.append(distrust)
+    _apply_switches(hooks, layers)
+    folders = dict.fromkeys([places.project_settings(place).parent, places.user_folder(place)])
+    for folder in folders:
+        strays = [folder / name for name in ("hooks.json", "hooks/hooks.json", "settings.local.json")]
+        hooks.files += strays
+        hooks.tables += hook_files.misplaced(strays, RULES, "Gemini CLI", folder / "settings.json")
+    return hooks
+
+
+def handler_environment(entry: HookEntry) -> dict[str, str]:
+    """The handler's own "env". It may hold secrets, so it is read when needed and never kept with the entry."""
+    document = read_json(entry.file)
+    handlers = hook_files.hooks_in(document, Path(entry.file), entry.scope, RULES).handlers if document else []
+    same = (h for h in handlers if (h.entry.event, h.entry.command) == (entry.event, entry.command))
+    env = next((handler.raw.get("env") for handler in same), None)
+    return {name: str(value) for name, value in env.items()} if isinstance(env, dict) else {}
+
+
+def mcp_servers(place: Place) -> list[McpServer]:
+    servers: dict[str, McpServer] = {}
+    for extension in places.extensions(place, []):
+        if extension.enabled:
+            manifest = extension.root / places.MANIFEST
+            servers |= hook_files.stdio_servers(extension.manifest, manifest, "mcpServers", extension.root)
+    for layer in _layers(place):
+        servers |= hook_files.stdio_servers(layer.document, layer.path, "mcpServers")
+    return list(servers.values())
+
+
+def _layers(place: Place) -> list[_Layer]:
+    found = ((scope, path, read_json(path)) for scope, path in places.settings_files(place))
+    return [_Layer(scope, path, document) for scope, path, document in found if document]
+
+
+def _strongest(layers: list[_Layer], *key: str) -> tuple[_Layer, Any] | None:
+    values = ((layer, value_at(layer.document.value, *key)) for layer in reversed(layers))
+    return next((pair for pair in values if pair[1] is not None), None)
+
+
+def _fatal(layer: _Layer) -> ConfigDefect | None:
+    if fault := layer.document.fault(*TOLERATED):
+        return hook_files.unreadable(layer.path, fault, _FATAL)
+    if not isinstance(layer.document.value, dict):
+        return ConfigDefect(Defect.BAD_SHAPE, str(layer.path), 1, f"it is not an object{_FATAL}", "Put it in {…}.")
+    return None
+
+
+def _distrust(place: Place, layers: list[_Layer]) -> ConfigDefect | None:
+    setting = _strongest([layer for layer in layers if layer.scope != "project"], "security", "folderTrust", "enabled")
+    return places.distrust(place, checks_folders=setting is None or bool(setting[1]))
+
+
+def _settings_tables(layer: _Layer) -> list[Table]:
+    table = hook_files.hooks_in(layer.document, layer.path, layer.scope, RULES)
+    hook_files.revise(table, _as_the_agent_reads_it)
+    outside = hook_files.events_outside_hooks(layer.document, layer.path, layer.scope, RULES)
+    return [table, outside, *_overwritten(layer)]
+
+
+def _as_the_agent_reads_it(handler: Handler) -> dict[str, object]:
+    entry, timeout = handler.entry, handler.raw.get("timeout")
+    # `install` names a hook after its command, so that the disabled list still finds it.
+    changes: dict[str, object] = {"name": None if entry.name == entry.command else entry.name}
+    if timeout is not None and entry.timeout_seconds is None:
+        # The value goes to a JavaScript timer, which reads digits in quotes and takes anything else for 1 ms.
+        digits = isinstance(timeout, str) and timeout.strip().isdecimal() and len(timeout) < 10
+        changes["timeout_seconds"] = max(int(timeout) if digits else 1, 1) / 1000
+    if not entry.command:
+        changes["off"] = entry.off or "its command is empty"
+    return changes
+
+
+def _overwritten(layer: _Layer) -> list[Table]:
+    """Of a key that is written twice, only the last counts."""
+    root, tables = layer.document.root, []
+    lost = [(node, node.value) for node in _repeated(root) if node.key and node.key.value == "hooks"]
+    lost += [(node, {node.key.value: node.value}) for node in _repeated(root and root.get("hooks")) if node.key]
+    for node, value in lost:
+        table = read_table(value, Origin(str(layer.path), layer.scope, partial(_line_of, node)), RULES)
+        if table.entries and node.key:
+            cause = f'"{node.key.value}" is written again further down, and only the last one counts'
+            defect = ConfigDefect(Defect.SHADOWED, str(layer.path), node.key.line, cause, "Merge the two.")
+            table.defects = [hook_files.switch_off([table], defect)]
+            tables.append(table)
+    return tables
+
+
+def _line_of(node: Node, *_: object) -> int:
+    return node.line
+
+
+def _repeated(node: Node | None) -> list[Node]:
+    last = list(node.members.values()) if node else []
+    return [child for child in node.children if child.key and child not in last] if node else []
+
+
+def _extension_table(document: JsonDocument, path: Path, root: Path) -> Table:
+    rules = replace(RULES, needs_prelude=False)
+    table = hook_files.hooks_in(document, path, "extension", rules, root)
+    unseen = "it belongs to an extension, whose files hookwhy leaves alone"
+    hook_files.revise(table, lambda handler: _as_the_agent_reads_it(handler) | {"unseen": unseen})
+    if fault := document.fault(Quirk.DUPLICATE_KEY, Quirk.NOT_UTF8):
+        table.drop(hook_files.unreadable(path, fault))
+    return table
+
+
+def _apply_switches(hooks: Hooks, layers: list[_Layer]) -> None:
+    if (switch := _strongest(layers, "hooksConfig", "enabled")) and switch[1] in (False, "false"):
+        line = switch[0].document.line("hooksConfig", "enabled")
+        cause, fix = "hooksConfig.enabled is false", "Set it to true, or remove it."
+        defect = ConfigDefect(Defect.SWITCHED_OFF, str(switch[0].path), line, cause, fix)
+        if (defect := hook_files.switch_off(hooks.tables, defect)).hooks_off:
+            hooks.defects.append(defect)
+    for layer in layers:
+        names = value_at(layer.document.value, "hooksConfig", "disabled")
+        for index, name in enumerate(names if isinstance(names, list) else [names] if names else []):
+            _disable(hooks, name, str(layer.path), layer.document.line("hooksConfig", "disabled", index))
+
+
+def _disable(hooks: Hooks, name: object, file: str, line: int | None) -> None:
+    def is_named(handler: Handler) -> bool:
+        return not handler.entry.off and (handler.raw.get("name") or handler.raw.get("command")) == name
+
+    lost = sum(is_named(handler) and not handler.is_witness for table in hooks.tables for handler in table.handlers)
+    for table in hooks.tables:
+        hook_files.revise(table, lambda h: {"off": "it is listed in hooksConfig.disabled"} if is_named(h) else {})
+    if lost:
+        cause, fix = f"`{name}` is listed in hooksConfig.disabled", "Take it off that list, or use /hooks enable."
+        hooks.defects.append(ConfigDefect(Defect.SWITCHED_OFF, file, line, cause, fix, lost))

@@ -1,0 +1,172 @@
+"""What Gemini CLI does about a hook's answer.
+
+It reads stdout, or stderr if stdout is empty. JSON decides alone, whatever the exit code. Any other text is a
+refusal unless the exit code is 0 or 1, so a hook that crashes noisily blocks and one that exits 2 silently does not.
+"""
+
+import json
+import signal
+from dataclasses import replace
+
+from hookwhy.agents import endings
+from hookwhy.agents.base import EventSpec
+from hookwhy.agents.reply import (
+    find_buried,
+    has_failed,
+    intent,
+    object_at,
+    sounds_like_refusal,
+    spoilt_reply,
+    text_at,
+    trim,
+    value_at,
+)
+from hookwhy.model import BLOCKS, Cause, Effect, Flaw, Json, Kind, Outcome, ReplyFlaw, RunStatus, Verdict
+from hookwhy.text import one_line
+
+_SPECIFIC = "hookSpecificOutput"
+_TAKE_CONTEXT = ("SessionStart", "BeforeAgent", "AfterTool")
+_REPLIES = {
+    Effect.BLOCKED: '{"decision": "deny", "reason": "…"}',
+    Effect.ASKED: '{"decision": "ask"}',
+    Effect.STOPPED: '{"continue": false, "stopReason": "…"}',
+}
+
+
+def judge(event: str, spec: EventSpec, outcome: Outcome, timeout_seconds: float | None) -> Verdict:
+    # The agent signals a hook only when its time is up, so SIGTERM from it is a timeout however early it seems.
+    terminated = outcome.status is RunStatus.CANCELLED and outcome.signal == signal.SIGTERM
+    if terminated or endings.ran_out_of_time(outcome, timeout_seconds):
+        return Verdict(Effect.PROCEEDED, failed_open=spec.can_block)
+    text = trim(outcome.stdout) or trim(outcome.stderr)
+    cut_reply = outcome.output_cut and text.startswith("{")
+    if endings.is_unsettled(outcome) or outcome.status is RunStatus.CANCELLED or cut_reply:
+        return Verdict(Effect.UNKNOWN if _has_a_say(spec) else Effect.PROCEEDED)
+    reply = _parse(text) if text else {}
+    verdict = _plain_text(event, spec, outcome, text) if reply is None else _reply(event, spec, reply)
+    if verdict.effect is not Effect.PROCEEDED:
+        return verdict
+    flaws = verdict.flaws or tuple(filter(None, [_unread(event, spec, outcome, reply)]))
+    return replace(verdict, failed_open=spec.can_block and has_failed(outcome), flaws=flaws)
+
+
+def _has_a_say(spec: EventSpec) -> bool:
+    return spec.can_block or spec.kind is Kind.POST_TOOL
+
+
+def _parse(text: str) -> Json | None:
+    """None for plain text. JSON that is not an object is a reply that says nothing."""
+    try:
+        value = json.loads(text, parse_constant=int)  # int() refuses NaN and Infinity, as JavaScript does
+        if isinstance(value, str):
+            value = json.loads(value, parse_constant=int)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else {}
+
+
+def _plain_text(event: str, spec: EventSpec, outcome: Outcome, text: str) -> Verdict:
+    code = 127 if outcome.status is RunStatus.NOT_STARTED else outcome.exit_code
+    if code in (None, 0, 1):
+        return Verdict(Effect.PROCEEDED)
+    return _refusal(event, spec, text, endings.cause_of_exit(outcome))
+
+
+def _refusal(event: str, spec: EventSpec, reason: str | None, cause: Cause) -> Verdict:
+    if _has_a_say(spec):
+        return Verdict(Effect.BLOCKED if spec.can_block else Effect.FEEDBACK, reason, cause=cause)
+    return Verdict(Effect.PROCEEDED, flaws=(_powerless(event, Effect.BLOCKED),) if cause is Cause.DECISION else ())
+
+
+def _reply(event: str, spec: EventSpec, reply: Json) -> Verdict:
+    reason = text_at(reply, "stopReason") or text_at(reply, "reason")
+    if reply.get("continue") is False and _has_a_say(spec):
+        return Verdict(Effect.STOPPED, reason, cause=Cause.DECISION)
+    if reply.get("decision") in ("block", "deny"):
+        verdict = _refusal(event, spec, text_at(reply, "reason"), Cause.DECISION)
+        if _has_a_say(spec):
+            return replace(verdict, flaws=_misplaced_reason(reply))
+        return replace(verdict, context=_context(event, reply))
+    asks = event == "BeforeTool" and reply.get("decision") == "ask"
+    return Verdict(
+        Effect.ASKED if asks else Effect.PROCEEDED,
+        (text_at(reply, "systemMessage") or reason) if asks else None,
+        _context(event, reply),
+        object_at(reply, _SPECIFIC, "tool_input") if event == "BeforeTool" else None,
+        flaws=tuple(filter(None, [None if asks else _lost_decision(event, spec, reply), _lost_data(event, reply)])),
+    )
+
+
+def _context(event: str, reply: Json) -> str | None:
+    return text_at(reply, _SPECIFIC, "additionalContext") if event in _TAKE_CONTEXT else None
+
+
+def _misplaced_reason(reply: Json) -> tuple[ReplyFlaw, ...]:
+    if text_at(reply, "reason") or not text_at(reply, _SPECIFIC, "permissionDecisionReason"):
+        return ()
+    detail = 'the reason is under "permissionDecisionReason", which Gemini CLI does not read'
+    return (ReplyFlaw(Flaw.WRONG_SHAPE, detail, 'Put it in "reason", next to "decision".'),)
+
+
+def _lost_decision(event: str, spec: EventSpec, reply: Json) -> ReplyFlaw | None:
+    meant = intent(reply)
+    if meant is None or meant not in _REPLIES:
+        return None
+    if not _has_a_say(spec) or (meant is Effect.ASKED and event != "BeforeTool"):
+        return _powerless(event, meant)
+    if value_at(reply, _SPECIFIC, "permissionDecision") is not None:
+        detail = f'"{_SPECIFIC}.permissionDecision" is Claude Code\'s spelling, which Gemini CLI does not read'
+    elif isinstance(decision := reply.get("decision"), str):
+        detail = f'"decision" is "{one_line(decision, 40)}", which Gemini CLI does not know'
+    else:
+        key = next(key for key, value in reply.items() if intent({key: value}) is meant)
+        detail = f'the decision is under "{one_line(key, 40)}", where Gemini CLI does not look for it'
+    return ReplyFlaw(Flaw.WRONG_SHAPE, detail, f"Print {_REPLIES[meant]}.", meant)
+
+
+def _lost_data(event: str, reply: Json) -> ReplyFlaw | None:
+    if event == "BeforeTool" and (reply.get("tool_input") or value_at(reply, _SPECIFIC, "updatedInput")):
+        key = "tool_input" if reply.get("tool_input") else f"{_SPECIFIC}.updatedInput"
+        if object_at(reply, _SPECIFIC, "tool_input") is None:
+            detail = f'Gemini CLI does not read "{key}", so the tool ran with its original input'
+            return ReplyFlaw(Flaw.WRONG_SHAPE, detail, f'Print {{"{_SPECIFIC}": {{"tool_input": {{…}}}}}}.')
+    stray = text_at(reply, "additionalContext")
+    if event not in _TAKE_CONTEXT and (stray or text_at(reply, _SPECIFIC, "additionalContext")):
+        detail = f'Gemini CLI does not give "additionalContext" to the model on {event}'
+        return ReplyFlaw(Flaw.WRONG_SHAPE, detail, f"Add context on one of: {', '.join(_TAKE_CONTEXT)}.")
+    if stray and not _context(event, reply):
+        detail = '"additionalContext" is at the top level, where Gemini CLI does not read it'
+        return ReplyFlaw(Flaw.WRONG_SHAPE, detail, f'Print {{"{_SPECIFIC}": {{"additionalContext": "…"}}}}.')
+    return None
+
+
+def _unread(event: str, spec: EventSpec, outcome: Outcome, reply: Json | None) -> ReplyFlaw | None:
+    """What the hook said, outside a readable reply, to no effect."""
+    stdout, stderr = trim(outcome.stdout), trim(outcome.stderr)
+    if reply is None and (flaw := spoilt_reply(stdout or stderr, "stdout" if stdout else "stderr")):
+        return flaw
+    if not _has_a_say(spec):
+        return None
+    if stdout and "{" in stderr and (buried := find_buried(stderr)) and intent(buried.reply) in BLOCKS:
+        detail = "the JSON reply went to stderr, which Gemini CLI reads only when stdout is empty"
+        return ReplyFlaw(Flaw.WRONG_STREAM, detail, "Print the reply, alone, on stdout.", intent(buried.reply))
+    if outcome.exit_code == 2 and not stdout and not stderr:
+        detail = "it exited 2 and printed nothing, which Gemini CLI takes for no answer"
+        return ReplyFlaw(Flaw.NO_REASON, detail, "Print the reason on stderr as well.", Effect.BLOCKED)
+    if outcome.exit_code == 2 and not endings.looks_like_crash(stderr):
+        detail = (
+            f"it exited 2, but Gemini CLI goes by the JSON on {'stdout' if stdout else 'stderr'}, which does not deny"
+        )
+        fix = f"Print {_REPLIES[Effect.BLOCKED]}, or only the reason and no JSON."
+        return ReplyFlaw(Flaw.WRONG_SHAPE, detail, fix, Effect.BLOCKED)
+    if outcome.exit_code == 1 and sounds_like_refusal(f"{stdout}\n{stderr}"):
+        detail = "it printed a refusal and exited 1, which is only a warning in Gemini CLI"
+        return ReplyFlaw(Flaw.EXIT_CODE, detail, "Exit 2 to block.", Effect.BLOCKED)
+    return None
+
+
+def _powerless(event: str, meant: Effect) -> ReplyFlaw:
+    if meant is Effect.ASKED:
+        return ReplyFlaw(Flaw.CANNOT_BLOCK, f"a {event} hook cannot ask the user", "Ask on BeforeTool.", meant)
+    fix = "Refuse a prompt on BeforeAgent, or a tool call on BeforeTool."
+    return ReplyFlaw(Flaw.CANNOT_BLOCK, f"a {event} hook cannot prevent anything", fix, meant)

@@ -1,0 +1,101 @@
+"""Zoo Code, from its documented contract: no shell, the payload in a file, and a gate that fails closed."""
+
+import shlex
+from collections.abc import Mapping
+
+from hookwhy.agents import endings, fields
+from hookwhy.agents.base import Agent, EventSpec, Launch
+from hookwhy.agents.reply import has_failed
+from hookwhy.capture.spec import TapSpec
+from hookwhy.model import (
+    Cause,
+    Effect,
+    EventInfo,
+    Flaw,
+    HookEntry,
+    Json,
+    Kind,
+    Outcome,
+    Place,
+    ReplyFlaw,
+    Verdict,
+)
+
+PAYLOAD_VARIABLE = "ZOO_CODE_HOOK_INVOCATION_FILE"
+EVENTS = {
+    "sessionStart": EventSpec(Kind.SESSION_START),
+    "preToolUse": EventSpec(Kind.PRE_TOOL, can_block=True, subject_field="tool.name"),
+}
+_OUTPUT_BYTES = 64 * 1024
+
+
+class Zoo(Agent):
+    name = "zoo"
+    title = "Zoo Code"
+    tap = TapSpec("zoo", payload_variable=PAYLOAD_VARIABLE)
+    events = EVENTS
+    tools = (
+        "execute_command",
+        "read_file",
+        "write_to_file",
+        "apply_diff",
+        "search_files",
+        "list_files",
+        "use_mcp_tool",
+    )
+    shell_tool = "execute_command"
+    default_timeout_seconds = 10
+    runs_identical_hooks = True
+    how_to_block = "Exit 2."
+
+    def read_event(self, payload: Json, env: Mapping[str, str], name: str | None = None) -> EventInfo:
+        name = name or fields.text(payload, "phase")
+        tool = fields.text(fields.table(payload, "tool"), "name")
+        return EventInfo(
+            name,
+            self.spec(name).kind,
+            session_id=fields.identifier(payload, "taskId"),
+            # Each hook gets a `hookRunId` of its own, so the hooks of one event share only these.
+            key=f"{fields.identifier(payload, 'instanceId') or ''} {tool or ''}",
+            cwd=fields.text(payload, "workspacePath"),
+            tool=tool,
+            subject=tool,
+        )
+
+    def judge(self, event: EventInfo, outcome: Outcome, entry: HookEntry | None) -> Verdict:
+        if event.name not in EVENTS:
+            return endings.on_unknown_event(outcome)
+        is_gate = EVENTS[event.name].can_block
+        late = endings.ran_out_of_time(outcome, self.default_timeout_seconds)
+        if endings.is_unsettled(outcome) and not late:
+            return Verdict(Effect.UNKNOWN if is_gate else Effect.PROCEEDED)
+        if not late and not has_failed(outcome):
+            return _success(outcome)
+        cause = Cause.ERROR if late or outcome.exit_code != 2 else endings.cause_of_exit(outcome)
+        if is_gate:
+            return Verdict(Effect.BLOCKED, endings.failure_reason(outcome, late), cause=cause)
+        flaw = ReplyFlaw(Flaw.CANNOT_BLOCK, "a sessionStart hook never blocks", "Refuse on preToolUse.", Effect.BLOCKED)
+        return Verdict(Effect.PROCEEDED, flaws=(flaw,) if cause is Cause.DECISION else ())
+
+    def launch(self, entry: HookEntry, event: EventInfo, place: Place) -> Launch:
+        return Launch(_words(entry.command) if entry.args is None else (entry.command, *entry.args))
+
+    def sample_payload(self, event: str, tool: str | None, place: Place) -> Json:
+        ids = {"hookRunId": "sample-run", "taskId": "sample-task", "instanceId": "sample-instance"}
+        payload: Json = {"version": 1, "phase": event, **ids, "workspacePath": place.project}
+        return payload | ({"tool": {"name": tool or self.shell_tool}} if event == "preToolUse" else {})
+
+
+def _success(outcome: Outcome) -> Verdict:
+    flaws = [flaw] if (flaw := endings.reply_not_read(outcome.stdout, "Zoo Code", "Exit 2 to block.")) else []
+    if outcome.output_cut or len(outcome.stdout.encode(errors="replace")) > _OUTPUT_BYTES:
+        flaws.append(ReplyFlaw(Flaw.LONG_CONTEXT, "Zoo Code keeps at most 64 KiB of a hook's output", "Shorten it."))
+    return Verdict(Effect.PROCEEDED, context=outcome.stdout.strip() or None, flaws=tuple(flaws))
+
+
+def _words(command: str) -> tuple[str, ...]:
+    """A recorded command is the program and its arguments, quoted as for a shell."""
+    try:
+        return tuple(shlex.split(command)) or (command,)
+    except ValueError:
+        return (command,)
