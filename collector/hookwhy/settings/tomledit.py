@@ -104,7 +104,8 @@ class TomlEditor(Editor):
         else:
             first = _BASIC_LINE.match(self.text, inside, span.end)
             end = first.end() if first else 0
-        if not end or (rest.startswith("\n") and len(opening) == 3):  # a break straight after the quotes is not read
+        # A line break straight after triple quotes would not be read.
+        if not end or (len(opening) == 3 and self.text.startswith(("\n", "\r\n"), end)):
             return self.text[: span.start] + _spell(rest) + self.text[span.end :]
         if opening == '"' and self.text.endswith(_WAS_LITERAL, 0, end) and not re.search("['\0-\b\n-\x1f\x7f]", rest):
             return f"{self.text[: span.start]}'{rest}'{self.text[span.end :]}"
