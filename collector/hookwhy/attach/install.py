@@ -1,0 +1,142 @@
+"""Planning an install, which changes nothing, and carrying the plan out."""
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hookwhy.agents.installing import Editors, Installer, Scope, Unrecorded, installer_for
+from hookwhy.attach import git
+from hookwhy.attach.receipts import Receipt, receipt_for
+from hookwhy.capture import tap
+from hookwhy.capture.launcher import launcher_scripts, write_launcher
+from hookwhy.errors import HookwhyError
+from hookwhy.home import Home
+from hookwhy.settings.files import Change, open_editor
+from hookwhy.text import now
+
+
+@dataclass(frozen=True)
+class InstallPlan:
+    installer: Installer
+    receipt: Receipt  # as it will be
+    changes: tuple[Change, ...]
+    chain: str | None
+    launcher_is_current: bool
+    warnings: tuple[str, ...]  # to read before agreeing
+    unrecorded: tuple[Unrecorded, ...]
+    instructions: str | None
+
+    def apply(self) -> None:
+        """The launcher comes first: settings must never name one that is not there."""
+        if not self.installer.has_launcher:
+            return
+        for change in self.changes:
+            change.check()
+        receipt = self.receipt
+        earlier = receipt_for(self.installer, receipt.project, receipt.scope)
+        try:
+            receipt.save()
+            write_launcher(receipt.launcher.folder, Home(Path(receipt.home)), self.installer.agent.tap, self.chain)
+            apply_changes(self.changes)
+        except BaseException as error:
+            with suppress(OSError):
+                earlier.save() if earlier.installed_at else receipt.path.unlink()
+            if isinstance(error, OSError):
+                raise HookwhyError(f"Cannot write {receipt.launcher.folder}: {error.strerror}.") from error
+            raise
+
+
+def plan_install(
+    name: str, home: Home, project: str, scope: Scope, *, witness_only: bool = False, tracked: bool = False
+) -> InstallPlan:
+    installer = installer_for(name)
+    earlier = receipt_for(installer, project, scope)
+    place = installer.place(project, os.environ, earlier.env)
+    receipt = replace(earlier, project=project, env=dict(place.env), witness_only=witness_only)
+    site = receipt.site()
+    if not str(site.launcher.folder).isprintable():
+        raise HookwhyError(f"The launcher's path cannot be written into settings: {str(site.launcher.folder)!r}.")
+
+    editors = open_editors(receipt, receipt.files)
+    for editor in editors.values():
+        if fault := installer.fault(editor):
+            raise HookwhyError(
+                f"{fault.describe(editor.path)} {installer.agent.title} cannot read it either. The file was left alone."
+            )
+    config = installer.agent.load_config(place)
+    warnings = installer.attach(site, editors, config)
+    changes = changes_in(editors)
+    warnings += _sharing_warnings(changes, receipt.scope, tracked)
+    for trouble in installer.troubles(site, editors, config):
+        outcome = "Nothing will be recorded while " if trouble.stops_recording else "Note that "
+        warnings.append(f"{outcome}{trouble.cause}. {trouble.fix}")
+    if earlier.home not in ("", str(home.root)):
+        warnings.append(f"Records have gone to {earlier.home} so far, and will now go to {home.root}.")
+
+    missing = [str(folder) for change in changes for folder in change.path.parents if not os.path.lexists(folder)]
+    receipt = replace(
+        receipt,
+        home=str(home.root),
+        needs=(sys.executable, tap.__file__),
+        installed_at=earlier.installed_at or now(),
+        memos={str(path): editor.memo for path, editor in editors.items() if editor.memo and editor.result is not None},
+        made_folders=tuple(dict.fromkeys([*earlier.made_folders, *missing])),
+    )
+    chain = installer.chain(site)
+    return InstallPlan(
+        installer,
+        receipt,
+        changes,
+        chain,
+        launcher_is_current(installer, receipt, chain),
+        tuple(warnings),
+        tuple(installer.unrecorded(site, editors, config)),
+        installer.instructions(site),
+    )
+
+
+def launcher_is_current(installer: Installer, receipt: Receipt, chain: str | None) -> bool:
+    scripts = launcher_scripts(receipt.launcher.folder, Home(Path(receipt.home)), installer.agent.tap, chain)
+    try:
+        return all(path.read_bytes() == text and os.access(path, os.X_OK) for path, text in scripts.items())
+    except OSError:
+        return False
+
+
+def open_editors(receipt: Receipt, files: Iterable[str]) -> Editors:
+    return {Path(file): open_editor(Path(file), receipt.memos.get(file)) for file in files}
+
+
+def changes_in(editors: Editors) -> tuple[Change, ...]:
+    return tuple(Change(path, editor.original, editor.result) for path, editor in editors.items() if editor.changed)
+
+
+def apply_changes(changes: Iterable[Change]) -> None:
+    """All of them, or none."""
+    done: list[Change] = []
+    try:
+        for change in changes:
+            change.apply()
+            done.append(change)
+    except BaseException:
+        for change in done:
+            with suppress(HookwhyError):
+                change.reversed().apply()
+        raise
+
+
+def _sharing_warnings(changes: Iterable[Change], scope: Scope, tracked: bool) -> list[str]:
+    warnings = []
+    for change in changes:
+        if why := git.why_shared(change.path):
+            fact = f"{change.path} {why}, so whoever pulls it would get paths that exist only on this machine."
+            if not tracked:
+                other = ", or --user to attach through your own settings" * (scope is Scope.PROJECT)
+                raise HookwhyError(f"{fact} It was left alone. Pass --tracked to edit it all the same{other}.")
+            warnings.append(f"{fact} Do not commit this change.")
+        elif git.would_be_added(change.path):
+            warnings.append(f"git does not ignore {change.path}. Keep it out of commits: its paths are this machine's.")
+    return warnings

@@ -1,0 +1,112 @@
+"""Where launchers live, and the note beside each that says what it is attached to.
+
+Both are outside hookwhy's data folder and its package, so that deleting either breaks no agent and
+`uninstall` still finds everything. A receipt holds paths and white space, never a setting's value.
+"""
+
+import json
+import os
+import shutil
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from hookwhy.agents import NAMES
+from hookwhy.agents.installing import Installer, Scope, Site
+from hookwhy.capture.launcher import Launcher
+from hookwhy.home import make_private_folder, write_private
+from hookwhy.model import Place
+from hookwhy.settings.editor import Memo
+from hookwhy.text import make_id
+
+
+@dataclass(frozen=True)
+class Receipt:
+    path: Path
+    agent: str
+    scope: Scope
+    project: str
+    env: dict[str, str]
+    files: tuple[str, ...]
+    home: str = ""  # the data folder that it records into
+    needs: tuple[str, ...] = ()  # the interpreter and the tap that the launcher names
+    witness_only: bool = False
+    installed_at: int | None = None  # None: nothing is known of an install here
+    memos: dict[str, Memo] = field(default_factory=dict)
+    made_folders: tuple[str, ...] = ()
+
+    @property
+    def launcher(self) -> Launcher:
+        return Launcher(self.path.parent)
+
+    def site(self, project: str | None = None) -> Site:
+        """A user's attachment holds in every project, so it is looked at from `project`."""
+        here = project if project and self.scope is Scope.USER else self.project
+        return Site(Place(here, self.env), self.scope, self.launcher, self.witness_only)
+
+    def save(self) -> None:
+        make_private_folder(self.path.parent.parent)
+        make_private_folder(self.path.parent)
+        write_private(self.path.parent / ".gitignore", b"*\n")  # a home folder may be a repository
+        write_private(self.path, json.dumps(asdict(self) | {"path": None}, indent=2).encode())
+
+
+def launchers_folder() -> Path:
+    return Path(os.path.abspath(Path.home())) / ".hookwhy-launchers"
+
+
+def all_receipts() -> list[Receipt]:
+    found = [_load(path) for path in sorted(launchers_folder().glob("*/attachment-*.json"))]
+    return [receipt for receipt in found if receipt]
+
+
+def receipt_for(installer: Installer, project: str, scope: Scope) -> Receipt:
+    """The receipt of the install at this place, or a blank one."""
+    name, place = installer.agent.name, installer.place(project, os.environ, {})
+    files = tuple(map(str, installer.files(place, scope)))
+    if _real(files) == _real(tuple(map(str, installer.files(place, Scope.USER)))):
+        scope = Scope.USER  # as in the home folder, whose project settings are the user's
+    for receipt in all_receipts():
+        if receipt.agent == name and _real(receipt.files) == _real(files):
+            return receipt
+    key = make_id(name, *_real(files))[:8]
+    folder = name if installer.shares_launcher else f"{name}-{key}"
+    path = launchers_folder() / folder / f"attachment-{key}.json"
+    return Receipt(path, name, scope, project, dict(place.env), files)
+
+
+def remove_launcher(launcher: Launcher) -> None:
+    shutil.rmtree(launcher.folder, ignore_errors=True)
+    with suppress(OSError):
+        launcher.folder.parent.rmdir()
+
+
+def _real(files: tuple[str, ...]) -> list[str]:
+    return [os.path.realpath(file) for file in files]
+
+
+def _load(path: Path) -> Receipt | None:
+    """A damaged receipt counts as none: hookwhy's parts can still be told from the settings themselves."""
+    try:
+        kept = json.loads(path.read_bytes())
+        receipt = Receipt(
+            path,
+            agent=kept["agent"],
+            scope=Scope(kept["scope"]),
+            project=str(kept["project"]),
+            env=_texts(kept["env"]),
+            files=tuple(map(str, kept["files"])),
+            home=str(kept["home"]),
+            needs=tuple(map(str, kept["needs"])),
+            witness_only=bool(kept["witness_only"]),
+            installed_at=int(kept["installed_at"]),
+            memos={file: _texts(memo) for file, memo in kept["memos"].items()},
+            made_folders=tuple(map(str, kept["made_folders"])),
+        )
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None
+    return receipt if receipt.agent in NAMES else None
+
+
+def _texts(table: dict[str, object]) -> dict[str, str]:
+    return {key: str(value) for key, value in table.items()}

@@ -1,0 +1,155 @@
+"""Every attachment, and whether it is doing its job. This reads files and runs nothing."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from hookwhy.agents.installing import Editors, Installer, Scope, Trouble, Unrecorded, installer_for
+from hookwhy.attach.install import launcher_is_current, open_editors
+from hookwhy.attach.receipts import Receipt
+from hookwhy.attach.uninstall import find_attachments, marked_files
+from hookwhy.errors import HookwhyError
+from hookwhy.home import Home
+from hookwhy.model import Finding, Json, Severity
+from hookwhy.text import count, iso
+
+
+@dataclass(frozen=True)
+class Attachment:
+    agent: str
+    title: str
+    scope: Scope
+    project: str | None  # None for the user's scope
+    file: str | None  # None for an agent that has no settings file
+    launcher: str
+    witness_only: bool
+    installed_at: int | None
+    stopped: Trouble | None  # why it is not recording
+    stopped_since: int | None  # the first hook known to have run unrecorded
+    troubles: tuple[Trouble, ...]  # anything else that needs attention
+    unrecorded: tuple[Unrecorded, ...]
+    awaiting_approval: int
+
+    @property
+    def recording(self) -> bool:
+        return self.stopped is None
+
+    @property
+    def state(self) -> str:
+        """In a few words, for a table or a status bar."""
+        if self.stopped:
+            return "not recording" + (f" since {iso(self.stopped_since)}" if self.stopped_since else "")
+        words = "recording events only" if self.witness_only else "recording"
+        return words + (f", {count(self.awaiting_approval, 'hook')} off until approved" * bool(self.awaiting_approval))
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Empty for a healthy attachment."""
+        found = [self._finding("not-recording", f"is {self.state}", self.stopped)] if self.stopped else []
+        return found + [self._finding("attachment-needs-attention", "needs attention", t) for t in self.troubles]
+
+    def as_json(self) -> Json:
+        return {
+            "agent": self.agent,
+            "scope": self.scope,
+            "project": self.project,
+            "file": self.file,
+            "launcher": self.launcher,
+            "witness_only": self.witness_only,
+            "installed_at": iso(self.installed_at),
+            "recording": self.recording,
+            "stopped_since": iso(self.stopped_since),
+            "why": self.stopped and self.stopped.cause,
+            "awaiting_approval": self.awaiting_approval,
+            "troubles": [{"cause": trouble.cause, "fix": trouble.fix} for trouble in self.troubles],
+            "unrecorded": [
+                {"event": left.hook.event, "file": left.hook.file, "line": left.hook.line, "why": left.why}
+                for left in self.unrecorded
+            ],
+        }
+
+    def _finding(self, code: str, state: str, trouble: Trouble) -> Finding:
+        severity = Severity.ERROR if trouble.breaks_agent else Severity.WARNING
+        message = f"hookwhy's attachment to {self.title} {state}: {trouble.cause}."
+        return Finding(code, severity, message, trouble.fix, trouble.file or self.file, trouble.line)
+
+
+def attachments(home: Home, project: str | None = None) -> list[Attachment]:
+    """Those of every project. A user's attachment is judged in `project`, by default the current folder."""
+    here = project or os.getcwd()
+    return [_inspect(receipt, home, here) for receipt in find_attachments(here)]
+
+
+def _inspect(receipt: Receipt, home: Home, project: str) -> Attachment:
+    installer, site = installer_for(receipt.agent), receipt.site(project)
+    marked = marked_files(receipt)
+    troubles, unrecorded, awaiting = [], [], 0
+    try:
+        editors = open_editors(receipt, receipt.files)
+    except HookwhyError as error:
+        troubles.append(Trouble("its settings cannot be read", str(error), stops_recording=True))
+    else:
+        config = installer.agent.load_config(site.place)
+        troubles += _file_troubles(installer, editors)
+        troubles += _own_troubles(installer, receipt, home, bool(marked))
+        if marked:
+            troubles += installer.troubles(site, editors, config)
+            unrecorded = installer.unrecorded(site, editors, config)
+            awaiting = installer.awaiting_approval(site, editors)
+    marker, since = _marker(installer, receipt)
+    stopped = next((trouble for trouble in troubles if trouble.stops_recording), marker)
+    return Attachment(
+        agent=receipt.agent,
+        title=installer.agent.title,
+        scope=receipt.scope,
+        project=receipt.project if receipt.scope is Scope.PROJECT else None,
+        file=next(iter([*marked, *receipt.files]), None),
+        launcher=str(receipt.launcher.folder),
+        witness_only=receipt.witness_only,
+        installed_at=receipt.installed_at,
+        stopped=stopped,
+        stopped_since=since,
+        troubles=tuple(trouble for trouble in troubles if trouble is not stopped),
+        unrecorded=tuple(unrecorded),
+        awaiting_approval=awaiting,
+    )
+
+
+def _file_troubles(installer: Installer, editors: Editors) -> Iterator[Trouble]:
+    for path, editor in editors.items():
+        if fault := installer.fault(editor):
+            cause = f"{installer.agent.title} cannot read {path}, because {fault.cause}"
+            yield Trouble(cause, fault.fix, stops_recording=True, file=str(path), line=fault.line)
+
+
+def _own_troubles(installer: Installer, receipt: Receipt, home: Home, marked: bool) -> Iterator[Trouble]:
+    again, launcher = _repair(installer, receipt), receipt.launcher
+    if receipt.files and not marked:
+        fix = f"{again} Or forget it with `{installer.command(receipt.scope, 'uninstall')}`."
+        yield Trouble("hookwhy's entries are no longer in the settings", fix, stops_recording=True)
+    elif not receipt.installed_at:
+        yield Trouble("it was installed for another folder or machine, or its launcher was deleted", again)
+    elif gone := [path for path in (launcher.prelude, launcher.direct, launcher.witness) if not path.exists()]:
+        yield Trouble(f"{gone[0]} is gone", again, stops_recording=True)
+    elif missing := [path for path in receipt.needs if not os.path.exists(path)]:
+        yield Trouble(f"its launcher needs {missing[0]}, which is gone", again, stops_recording=True)
+    elif Path(receipt.home) != home.root:
+        yield Trouble(f"it records into {receipt.home}, not into {home.root}", f"Set HOOKWHY_HOME to that. Or: {again}")
+    elif not launcher_is_current(installer, receipt, installer.chain(receipt.site())):
+        yield Trouble("its launcher is out of date", again)
+
+
+def _marker(installer: Installer, receipt: Receipt) -> tuple[Trouble | None, int | None]:
+    """What the launcher noted when it first had to let a hook run unrecorded."""
+    marker = receipt.launcher.stopped
+    try:
+        cause, since = marker.read_text(errors="replace").strip(), marker.stat().st_mtime_ns // 1000
+    except OSError:
+        return None, None
+    return Trouble(cause or "a hook ran unrecorded", _repair(installer, receipt), stops_recording=True), since
+
+
+def _repair(installer: Installer, receipt: Receipt) -> str:
+    command = installer.command(receipt.scope) + " --witness-only" * receipt.witness_only
+    return f"Run `{command}`" + (f" in {receipt.project}." if receipt.scope is Scope.PROJECT else ".")

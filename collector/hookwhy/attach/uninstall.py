@@ -1,0 +1,79 @@
+"""Finding what is attached, planning its removal, and carrying that out."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hookwhy.agents import NAMES
+from hookwhy.agents.installing import Installer, Scope, installer_for
+from hookwhy.attach.install import apply_changes, changes_in, open_editors
+from hookwhy.attach.receipts import Receipt, all_receipts, receipt_for, remove_launcher
+from hookwhy.capture.launcher import chained_prefix, write_launcher
+from hookwhy.errors import HookwhyError
+from hookwhy.home import Home
+from hookwhy.settings.files import Change
+from hookwhy.settings.source import read_source
+
+_MARKS = ("hookwhy-prefix", "hookwhy-prelude", "hookwhy-witness")
+
+
+@dataclass(frozen=True)
+class UninstallPlan:
+    installer: Installer
+    receipt: Receipt
+    changes: tuple[Change, ...]
+    warnings: tuple[str, ...]  # to read before agreeing
+
+    def apply(self) -> None:
+        """The settings come first: they must never name a launcher that is not there."""
+        receipt, launcher = self.receipt, self.receipt.launcher
+        apply_changes(self.changes)
+        for folder in sorted(receipt.made_folders, key=len, reverse=True):
+            with suppress(OSError):
+                os.rmdir(folder)
+        try:
+            receipt.path.unlink(missing_ok=True)
+            if any(other.launcher == launcher for other in all_receipts()):
+                return
+            if not self.installer.needs_launcher:
+                remove_launcher(launcher)  # a session that still names it just runs the original commands
+            elif launcher.folder.exists():
+                chain = chained_prefix(str(launcher.prefix))
+                write_launcher(launcher.folder, Home(Path(receipt.home)), self.installer.agent.tap, chain, False)
+        except OSError as error:
+            raise HookwhyError(f"The settings are restored, but {launcher.folder} is not: {error.strerror}.") from error
+
+
+def find_attachments(project: str) -> list[Receipt]:
+    """Every install with a receipt, and any without one in this project's or the user's settings."""
+    found = {receipt.path: receipt for receipt in all_receipts()}
+    for name in NAMES:
+        for scope in Scope:
+            if receipt := find_attachment(name, project, scope):
+                found.setdefault(receipt.path, receipt)
+    return sorted(found.values(), key=lambda receipt: (NAMES.index(receipt.agent), receipt.scope, receipt.project))
+
+
+def find_attachment(name: str, project: str, scope: Scope) -> Receipt | None:
+    receipt = receipt_for(installer_for(name), project, scope)
+    return receipt if receipt.installed_at or marked_files(receipt) else None
+
+
+def marked_files(receipt: Receipt) -> list[str]:
+    """The files that have hookwhy's parts in them, or that should and cannot be read."""
+    sources = {file: source for file in receipt.files if (source := read_source(file))}
+    return [
+        file
+        for file, source in sources.items()
+        if any(mark in source.text for mark in _MARKS) or (receipt.installed_at and not source.is_readable)
+    ]
+
+
+def plan_uninstall(receipt: Receipt) -> UninstallPlan:
+    installer = installer_for(receipt.agent)
+    editors = open_editors(receipt, marked_files(receipt))
+    for editor in editors.values():
+        installer.detach(editor)
+    warnings = installer.detach_warnings(receipt.site(), editors)
+    return UninstallPlan(installer, receipt, changes_in(editors), tuple(warnings))
