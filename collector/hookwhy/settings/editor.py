@@ -52,6 +52,10 @@ class Editor(ABC):
     def has(self, *path: str | int) -> bool:
         return _find(self.value, path) is not _MISSING
 
+    def was_empty(self, path: KeyPath) -> bool:
+        """Whether the list or table at `path` was there, empty, before an editor added to it."""
+        return json.dumps(path) in self.memo
+
     def append(self, path: KeyPath, item: Any) -> None:
         """Add to the end of the list at `path`, making the list and the tables around it as needed."""
         self._grow(path, list)

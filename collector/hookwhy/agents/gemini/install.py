@@ -1,0 +1,74 @@
+"""Attaching to Gemini CLI, which knows a hook by its name and, failing that, by its command."""
+
+from pathlib import Path
+
+from hookwhy.agents.base import HookConfig
+from hookwhy.agents.install_parts import Command, PreludeInstaller
+from hookwhy.agents.installing import Editors, Scope, Site
+from hookwhy.model import Place
+from hookwhy.settings.editor import Editor
+from hookwhy.settings.jsonedit import JsonEditor
+from hookwhy.settings.source import Quirk
+from hookwhy.text import make_id
+
+
+class GeminiInstaller(PreludeInstaller):
+    tolerated = (Quirk.COMMENT, Quirk.DUPLICATE_KEY, Quirk.NOT_UTF8, Quirk.EMPTY)
+    shares_launcher = True  # a hook that is in both scopes runs once only while its two texts are equal
+
+    def files(self, place: Place, scope: Scope) -> tuple[Path, ...]:
+        top = place.project if scope is Scope.PROJECT else place.env.get("GEMINI_CLI_HOME") or place.env["HOME"]
+        return (Path(top, ".gemini/settings.json"),)
+
+    def add_witness(self, editor: Editor, event: str, command: str) -> None:
+        editor.append(("hooks", event), {"hooks": [{"name": "hookwhy", "type": "command", "command": command}]})
+
+    def attach(self, site: Site, editors: Editors, config: HookConfig) -> list[str]:
+        (editor,) = editors.values()
+        self.set_preludes(editor, site, config)
+        self.set_witnesses(editor, site)
+        if editor.changed and site.scope is Scope.PROJECT:
+            return ["Gemini CLI will announce these as new project hooks, once."]
+        return []
+
+    def wrap(self, editor: Editor, command: Command, line: str) -> None:
+        """An unnamed hook is named after its command, so that any `hooksConfig.disabled` list still holds it off."""
+        assert isinstance(editor, JsonEditor)
+        name = (*command.path[:-1], "name")
+        if not editor.has(*name):
+            editor.copy(command.path, name)
+            editor.memo[_added(editor.get(*name))] = ""
+        elif editor.get(*name) == command.original:
+            editor.memo[_own(command)] = ""
+        super().wrap(editor, command, line)
+
+    def unwrap(self, editor: Editor, command: Command) -> None:
+        super().unwrap(editor, command)
+        path = (*command.path[:-1], "name")
+        name = editor.get(*path)
+        if editor.memo.pop(_own(command), None) is None and (name == command.original or _added(name) in editor.memo):
+            editor.remove(path)
+
+    def reason_to_leave(self, site: Site, file: str, event: str, command: str, config: HookConfig) -> str | None:
+        same = [entry for entry in config.entries if (entry.event, entry.command) == (event, command)]
+        names = {entry.name or command for entry in same if entry.file == file}
+        twins = [e for e in same if e.file != file and e.unseen and not e.off and (e.name or command) in names]
+        if reason := super().reason_to_leave(site, file, event, command, config):
+            return reason
+        if any(entry.name == "" for entry in same):
+            return 'its "name" is empty; remove that or fill it in'
+        if twins:
+            return f"the same hook is in {twins[0].file}, and with a prelude on one copy both would run"
+        return None
+
+
+def _added(name: object) -> str:
+    """In the memo: hookwhy gave a hook this name. It may hold a secret, so only a hash is kept."""
+    return f"added name {make_id(str(name))}"
+
+
+def _own(command: Command) -> str:
+    return f"own name {command.path}"
+
+
+INSTALLER = GeminiInstaller
