@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from hookwhy.agents.base import HookConfig
-from hookwhy.agents.installing import WITNESS_ONLY, Editors, Installer, Scope, Site, Unrecorded
+from hookwhy.agents.hook_table import Table
+from hookwhy.agents.installing import WITNESS_ONLY, Editors, Installer, Scope, Site, Trouble, Unrecorded
 from hookwhy.capture.launcher import is_witness, prelude_line, strip_prelude, witness_command
-from hookwhy.model import HookEntry, Json
+from hookwhy.model import HookEntry, Json, Place
 from hookwhy.settings.editor import Editor, KeyPath
 
 
@@ -67,6 +69,20 @@ class WitnessInstaller(Installer):
     def detach(self, editor: Editor) -> None:
         self.set_witnesses(editor, None)
 
+    def tables(self, place: Place) -> list[Table]:
+        """The hooks as the agent reads them, witnesses included."""
+        return []
+
+    def troubles(self, site: Site, editors: Editors, config: HookConfig) -> list[Trouble]:
+        handlers = [handler for table in self.tables(site.place) for handler in table.handlers]
+        causes = [h.entry.off for h in handlers if h.is_witness and Path(h.entry.file) in editors]
+        if not causes or not all(causes):
+            return []
+        cause = str(causes[0])
+        if defect := next((defect for defect in config.defects if defect.cause in cause), None):
+            return [Trouble(cause, defect.fix, stops_recording=True, file=defect.file, line=defect.line)]
+        return [Trouble(cause, f"Change that in {self.agent.title}.", stops_recording=True)]
+
 
 class PreludeInstaller(WitnessInstaller):
     """For an agent with no shell prefix, whose commands each get a first line."""
@@ -125,7 +141,9 @@ class PreludeInstaller(WitnessInstaller):
         for scope in Scope:
             if entry.file in map(str, self.files(site.place, scope)):
                 return f"it is in the {scope} scope, which `{self.command(scope)}` covers"
-        return f"hookwhy does not edit {entry.scope} settings"
+        if entry.scope in ("project", "local"):
+            return f"it is in another folder's settings; run `{self.command(Scope.PROJECT)}` there"
+        return f"hookwhy leaves {entry.scope} hooks as they are"
 
 
 def tables_in(items: Any) -> list[tuple[int, Json]]:

@@ -53,7 +53,7 @@ class Trouble:
 class Installer:
     """As it stands, this attaches nothing: it suits an agent with no settings file."""
 
-    tolerated: ClassVar[tuple[Quirk, ...]] = (Quirk.DUPLICATE_KEY,)  # the agent reads a file despite these
+    tolerated: ClassVar[tuple[Quirk, ...]] = ()  # the agent reads a file despite these
     has_launcher: ClassVar[bool] = True
     shares_launcher: ClassVar[bool] = False  # all attachments use one, so that equal commands stay equal
     needs_launcher: ClassVar[bool] = False  # the agent breaks without it, so a pass-through stays for good
@@ -95,7 +95,7 @@ class Installer:
         return []
 
     def troubles(self, site: Site, editors: Editors, config: HookConfig) -> list[Trouble]:
-        """What keeps hookwhy's parts from working, or makes them harmful, given what `editors` hold."""
+        """What keeps hookwhy's parts from working, or makes them harmful."""
         return []
 
     def awaiting_approval(self, site: Site, editors: Editors) -> int:

@@ -70,9 +70,6 @@ def plan_install(
     warnings = installer.attach(site, editors, config)
     changes = changes_in(editors)
     warnings += _sharing_warnings(changes, receipt.scope, tracked)
-    for trouble in installer.troubles(site, editors, config):
-        outcome = "Nothing will be recorded while " if trouble.stops_recording else "Note that "
-        warnings.append(f"{outcome}{trouble.cause}. {trouble.fix}")
     if earlier.home not in ("", str(home.root)):
         warnings.append(f"Records have gone to {earlier.home} so far, and will now go to {home.root}.")
 

@@ -38,15 +38,15 @@ class Attachment:
     @property
     def state(self) -> str:
         """In a few words, for a table or a status bar."""
-        if self.stopped:
-            return "not recording" + (f" since {iso(self.stopped_since)}" if self.stopped_since else "")
         words = "recording events only" if self.witness_only else "recording"
+        if self.stopped:
+            words = "not recording" + (f" since {iso(self.stopped_since)}" if self.stopped_since else "")
         return words + (f", {count(self.awaiting_approval, 'hook')} off until approved" * bool(self.awaiting_approval))
 
     @property
     def findings(self) -> list[Finding]:
         """Empty for a healthy attachment."""
-        found = [self._finding("not-recording", f"is {self.state}", self.stopped)] if self.stopped else []
+        found = [self._finding("not-recording", "is not recording", self.stopped)] if self.stopped else []
         return found + [self._finding("attachment-needs-attention", "needs attention", t) for t in self.troubles]
 
     def as_json(self) -> Json:
@@ -78,10 +78,10 @@ class Attachment:
 def attachments(home: Home, project: str | None = None) -> list[Attachment]:
     """Those of every project. A user's attachment is judged in `project`, by default the current folder."""
     here = project or os.getcwd()
-    return [_inspect(receipt, home, here) for receipt in find_attachments(here)]
+    return [inspect(receipt, home, here) for receipt in find_attachments(here)]
 
 
-def _inspect(receipt: Receipt, home: Home, project: str) -> Attachment:
+def inspect(receipt: Receipt, home: Home, project: str) -> Attachment:
     installer, site = installer_for(receipt.agent), receipt.site(project)
     marked = marked_files(receipt)
     troubles, unrecorded, awaiting = [], [], 0

@@ -1,9 +1,13 @@
 """Attaching to agent-code, where a higher file's `hooks` list replaces a lower one's."""
 
+import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from hookwhy.agents.base import HookConfig
+from hookwhy.agents.agent_code.config import read_tables, settings_files, user_settings
+from hookwhy.agents.base import Defect, HookConfig
+from hookwhy.agents.hook_table import Table
 from hookwhy.agents.install_parts import Command, PreludeInstaller, tables_in
 from hookwhy.agents.installing import Editors, Scope, Site, Trouble
 from hookwhy.errors import HookwhyError
@@ -17,9 +21,12 @@ class AgentCodeInstaller(PreludeInstaller):
     tolerated = (Quirk.BOM,)
 
     def files(self, place: Place, scope: Scope) -> tuple[Path, ...]:
+        """The strongest first. A project's file that is not there yet belongs beside one that is."""
         if scope is Scope.USER:
-            return (Path(place.env.get("XDG_CONFIG_HOME") or f"{place.env['HOME']}/.config", "agent-code/config.toml"),)
-        return Path(place.project, ".agent/settings.local.toml"), Path(place.project, ".agent/settings.toml")
+            return (user_settings(place),)
+        paths = [path for name, path in reversed(settings_files(place)) if name != "user"]
+        folder = next(filter(os.path.exists, paths), paths[0]).parent
+        return tuple(path if os.path.exists(path) else folder / path.name for path in paths)
 
     def commands(self, editor: Editor) -> Iterator[Command]:
         for index, hook in tables_in(editor.get("hooks")):
@@ -35,7 +42,7 @@ class AgentCodeInstaller(PreludeInstaller):
         highest, warnings = next(iter(editors.values())), []
         target = next((editor for editor in editors.values() if self._has_own_list(editor)), highest)
         if site.scope is Scope.PROJECT and not self._has_own_list(target):
-            if below := [entry for entry in config.entries if Path(entry.file) not in editors]:
+            if below := [entry for entry in config.entries if Path(entry.file) == user_settings(site.place)]:
                 first = f"`{self.command(site.scope, 'uninstall')}` and " * target.has("hooks")
                 raise HookwhyError(
                     f"A hooks list in this project would switch off the {count(len(below), 'hook')} in "
@@ -52,40 +59,36 @@ class AgentCodeInstaller(PreludeInstaller):
         self.set_witnesses(target, site)
         return warnings
 
+    def tables(self, place: Place) -> list[Table]:
+        return read_tables(place)
+
     def troubles(self, site: Site, editors: Editors, config: HookConfig) -> list[Trouble]:
-        ours = next((e for e in editors.values() if any(c.is_witness or c.is_wrapped for c in self.commands(e))), None)
-        if ours is None:
+        again = f"Run `{self.command(Scope.PROJECT)}` in {site.place.project}."
+        witnesses = [h.entry for table in self.tables(site.place) for h in table.handlers if h.is_witness]
+        in_force = next((Path(entry.file) for entry in witnesses if not entry.off), None)
+        if in_force is None:
+            return [
+                replace(trouble, fix=again) if "replace" in trouble.cause else trouble
+                for trouble in super().troubles(site, editors, config)
+            ]
+        if in_force not in editors or self._has_own_list(editors[in_force]):
             return []
-        order = [*self.files(site.place, Scope.PROJECT), *self.files(site.place, Scope.USER)]
-        position, again = order.index(ours.path), f"Run `{self.command(Scope.PROJECT)}` in {site.place.project}."
-        for path in order[:position]:
-            if higher := self._open_quietly(path, editors):
-                if not higher.has("hooks"):
-                    continue
-                if any(command.is_witness for command in self.commands(higher)):
-                    return []
-                return [Trouble(f"the hooks in {path} replace those in {ours.path}", again, stops_recording=True)]
-        lower = [entry for entry in config.entries if Path(entry.file) in order[position + 1 :]]
-        if lower and not self._has_own_list(ours):
-            cause = f"hookwhy's list in {ours.path} switches off the {count(len(lower), 'hook')} in {lower[0].file}"
-            return [Trouble(cause, again, breaks_agent=True)]
-        return []
+        return [
+            Trouble(
+                f"its list in {in_force} switches off the {count(defect.hooks_off, 'hook')} in {defect.file}",
+                again,
+                breaks_agent=True,
+            )
+            for defect in config.defects
+            if defect.defect is Defect.SHADOWED
+        ]
 
     def _has_own_list(self, editor: Editor) -> bool:
         """Whether the file would have a `hooks` list without hookwhy. An empty one replaces the others too."""
         hooks, witnesses = editor.get("hooks"), sum(command.is_witness for command in self.commands(editor))
         if hooks is None:
             return False
-        return not witnesses or len(hooks) > witnesses or editor.was_empty(("hooks",))
-
-    @staticmethod
-    def _open_quietly(path: Path, editors: Editors) -> Editor | None:
-        from hookwhy.settings.files import open_editor
-
-        try:
-            return editors.get(path) or open_editor(path)
-        except HookwhyError:
-            return None
+        return not witnesses or not isinstance(hooks, list) or len(hooks) > witnesses or editor.was_empty(("hooks",))
 
 
 INSTALLER = AgentCodeInstaller

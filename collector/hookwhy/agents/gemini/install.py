@@ -3,22 +3,26 @@
 from pathlib import Path
 
 from hookwhy.agents.base import HookConfig
+from hookwhy.agents.gemini import places
+from hookwhy.agents.gemini.config import TOLERATED, read_hooks
+from hookwhy.agents.hook_table import Table
 from hookwhy.agents.install_parts import Command, PreludeInstaller
 from hookwhy.agents.installing import Editors, Scope, Site
 from hookwhy.model import Place
 from hookwhy.settings.editor import Editor
 from hookwhy.settings.jsonedit import JsonEditor
-from hookwhy.settings.source import Quirk
 from hookwhy.text import make_id
 
 
 class GeminiInstaller(PreludeInstaller):
-    tolerated = (Quirk.COMMENT, Quirk.DUPLICATE_KEY, Quirk.NOT_UTF8, Quirk.EMPTY)
+    tolerated = TOLERATED
     shares_launcher = True  # a hook that is in both scopes runs once only while its two texts are equal
 
     def files(self, place: Place, scope: Scope) -> tuple[Path, ...]:
-        top = place.project if scope is Scope.PROJECT else place.env.get("GEMINI_CLI_HOME") or place.env["HOME"]
-        return (Path(top, ".gemini/settings.json"),)
+        return (places.project_settings(place) if scope is Scope.PROJECT else places.user_settings(place),)
+
+    def tables(self, place: Place) -> list[Table]:
+        return read_hooks(place).tables
 
     def add_witness(self, editor: Editor, event: str, command: str) -> None:
         editor.append(("hooks", event), {"hooks": [{"name": "hookwhy", "type": "command", "command": command}]})
@@ -58,7 +62,7 @@ class GeminiInstaller(PreludeInstaller):
         if any(entry.name == "" for entry in same):
             return 'its "name" is empty; remove that or fill it in'
         if twins:
-            return f"the same hook is in {twins[0].file}, and with a prelude on one copy both would run"
+            return f"the same hook is in {twins[0].file}, and with a prelude on one copy both would run; remove one"
         return None
 
 

@@ -1,0 +1,115 @@
+"""Attaching to Codex, which skips a new or changed hook until the user approves it. hookwhy never approves one."""
+
+import os
+from pathlib import Path
+
+from hookwhy.agents.base import HookConfig
+from hookwhy.agents.codex import agent, places, tables, trust
+from hookwhy.agents.codex.config import read_hooks
+from hookwhy.agents.hook_table import Handler, Origin, Table
+from hookwhy.agents.install_parts import PreludeInstaller
+from hookwhy.agents.installing import Editors, Scope, Site, Trouble
+from hookwhy.model import Json, Place
+from hookwhy.settings.editor import Editor
+from hookwhy.settings.source import Fault, Quirk
+from hookwhy.settings.tomltree import read_toml
+from hookwhy.text import count
+
+_WHERE = "in Codex, at start-up or in /hooks"
+
+
+class CodexInstaller(PreludeInstaller):
+    def files(self, place: Place, scope: Scope) -> tuple[Path, ...]:
+        folder, config = places.user_folder(place), _user_config(place)
+        if scope is Scope.PROJECT and (nested := places.project_folders(place, config)):
+            root = places.project_root(place, config)
+            folders = [places.main_checkout(root) / path.relative_to(root) / ".codex" for path in nested]
+            folder = next(filter(os.path.isdir, reversed(folders)), folders[0])
+        return folder / "hooks.json", folder / "config.toml"
+
+    def fault(self, editor: Editor) -> Fault | None:
+        fault = super().fault(editor)
+        return None if fault and fault.quirk is Quirk.BOM and editor.path.suffix == ".toml" else fault
+
+    def tables(self, place: Place) -> list[Table]:
+        return read_hooks(place).tables
+
+    def attach(self, site: Site, editors: Editors, config: HookConfig) -> list[str]:
+        # Codex complains when one folder has hooks in both files, so the witness joins those that are there.
+        witnessing = [editor for editor in editors.values() if any(c.is_witness for c in self.commands(editor))]
+        used = [editor for editor in editors.values() if any(self.commands(editor))]
+        target = [*witnessing, *used, *editors.values()][0]
+        for editor in editors.values():
+            self.set_preludes(editor, site, config)
+            self.set_witnesses(editor, site if editor is target else None)
+        waiting, warnings = _unapproved(site, editors), []
+        if guards := sum(not handler.is_witness for handler in waiting):
+            warnings.append(
+                f"Codex skips a new or changed hook until you approve it. {count(guards, 'hook')} of yours will stay "
+                f"off, guarding nothing, until approved {_WHERE}."
+                + " With --witness-only, yours are not changed." * (not site.witness_only)
+            )
+        if any(handler.is_witness for handler in waiting):
+            warnings.append(f"Events are recorded only once you approve hookwhy's own hooks {_WHERE}.")
+        if not site.witness_only and (why := _why_no_prelude()):
+            warnings.append(f"Your hooks are left as they are, unrecorded: {why}.")
+        return warnings
+
+    def reason_to_leave(self, site: Site, file: str, event: str, command: str, config: HookConfig) -> str | None:
+        return super().reason_to_leave(site, file, event, command, config) or _why_no_prelude()
+
+    def detach_warnings(self, site: Site, editors: Editors) -> list[str]:
+        if not (waiting := _unapproved(site, editors)):
+            return []
+        return [
+            f"Codex remembers one approval for each position in a file. {count(len(waiting), 'hook')} of yours "
+            f"will stay off, guarding nothing, until approved {_WHERE}."
+        ]
+
+    def awaiting_approval(self, site: Site, editors: Editors) -> int:
+        return sum(map(_is_ours, _unapproved(site, editors)))
+
+    def troubles(self, site: Site, editors: Editors, config: HookConfig) -> list[Trouble]:
+        waiting = list(filter(_is_ours, _unapproved(site, editors)))
+        witnesses = sum(handler.is_witness for handler in waiting)
+        found = super().troubles(site, editors, config)
+        if witnesses and all("approved" in trouble.cause for trouble in found):
+            cause = f"Codex skips {witnesses} of hookwhy's own hooks until they are approved"
+            found = [Trouble(cause, f"Approve them {_WHERE}.", stops_recording=bool(found))]
+        if guards := len(waiting) - witnesses:
+            cause = f"Codex skips {count(guards, 'wrapped hook')} of yours until approved"
+            fix = f"Approve them {_WHERE}, or undo this with `{self.command(site.scope, 'uninstall')}`."
+            found.append(Trouble(cause, fix, breaks_agent=True))
+        return found
+
+
+def _user_config(place: Place) -> Json:
+    document = read_toml(places.user_config(place))
+    return (document and document.value) or {}
+
+
+def _unapproved(site: Site, editors: Editors) -> list[Handler]:
+    """Going by what the editors hold, which may not have been written yet."""
+    user = _user_config(site.place)
+    return [
+        handler
+        for path, editor in editors.items()
+        for handler in tables.read(editor.get("hooks"), Origin(str(path), site.scope, editor.line)).handlers
+        if not handler.entry.off
+        and not trust.is_disabled(key := trust.state_key(str(path), handler), user)
+        and trust.trust(key, handler, user) is not trust.Trust.TRUSTED
+    ]
+
+
+def _is_ours(handler: Handler) -> bool:
+    return handler.is_witness or not handler.entry.unseen
+
+
+def _why_no_prelude() -> str | None:
+    shell = agent.account_shell()
+    if os.path.basename(shell) in ("bash", "zsh"):
+        return None
+    return f"Codex runs hooks with your account's shell, {shell}, and only bash and zsh can hand one to hookwhy"
+
+
+INSTALLER = CodexInstaller
