@@ -3,3 +3,5 @@
 
 class HookwhyError(Exception):
     """Its text names the cause and, where there is one, the way out."""
+
+    exit_code = 1

@@ -123,7 +123,9 @@ def _parse_witness(found: SpoolFile, start: bytes, end: bytes, length: int) -> N
         found.fields["input_open"] = "1"
     half = spool.PAYLOAD_LIMIT // 2
     whole = size <= min(spool.PAYLOAD_LIMIT, len(payload))
-    found.streams[spool.PAYLOAD] = Captured(payload[:size], b"", size) if whole else Captured(payload[:half], end[-half:], size)
+    found.streams[spool.PAYLOAD] = (
+        Captured(payload[:size], b"", size) if whole else Captured(payload[:half], end[-half:], size)
+    )
 
 
 def _parse_frames(found: SpoolFile, data: bytes, position: int) -> None:

@@ -112,7 +112,7 @@ class Stream:
         try:
             data = posix.read(self.source, CHUNK)
         except BlockingIOError:
-            return
+            return None
         except OSError:
             data = b""
         if not data:
@@ -160,7 +160,8 @@ class Stream:
 
     def flush(self) -> None:
         """Write what was held back. A later flush replaces it."""
-        kept, notes = bytes(self.tail), []
+        kept = bytes(self.tail)
+        notes: list[str] = []
         if self.reduce and self.size:
             kept, notes = self.reduce(self.tag, bytes(self.head), kept, self.size)
         if kept:

@@ -119,7 +119,10 @@ class Collector:
     def _leave_or_stay(self) -> bool:
         """A writer that found the lock held will not start a collector, so look once more after letting go."""
         os.close(self._lock)
-        if self._seen.issuperset(spool_names(self._home)) or (lock := claim_collector(self._home.collector_lock)) is None:
+        if (
+            self._seen.issuperset(spool_names(self._home))
+            or (lock := claim_collector(self._home.collector_lock)) is None
+        ):
             return False
         self._lock = lock
         return True

@@ -43,5 +43,7 @@ def tidy(batch: Batch) -> None:
     db.execute("DELETE FROM sightings WHERE snapshot NOT IN (SELECT num FROM snapshots)")
     for (num,) in db.execute("SELECT num FROM facets").fetchall():
         query = f"facets:{facet_token(num)}"
-        if not any(db.execute(f"SELECT 1 FROM {index} WHERE {index} MATCH ?", (query,)).fetchone() for index in INDEXES):
+        if not any(
+            db.execute(f"SELECT 1 FROM {index} WHERE {index} MATCH ?", (query,)).fetchone() for index in INDEXES
+        ):
             db.execute("DELETE FROM facets WHERE num = ?", (num,))

@@ -83,7 +83,9 @@ def _sweep(members: Sequence[Member]) -> list[list[Member]]:
 
 def _stored_members(batch: Batch, event: Json) -> list[Member]:
     at = event["at"]
-    witnesses = [Member(id, time, source, event, None, at) for id, source, time in json.loads(event["witnesses"] or "[]")]
+    witnesses = [
+        Member(id, time, source, event, None, at) for id, source, time in json.loads(event["witnesses"] or "[]")
+    ]
     return witnesses + [Member(run["id"], run["at"], run["identity"], event, run, at) for run in stored_runs(batch, at)]
 
 

@@ -17,7 +17,9 @@ _INDEXED_TEXT = 2000
 _Facets = list[tuple[str, str | None]]
 
 
-def index_event(batch: Batch, agent: Agent, event: Json, runs: Sequence[Json], only: Iterable[str] | None = None) -> None:
+def index_event(
+    batch: Batch, agent: Agent, event: Json, runs: Sequence[Json], only: Iterable[str] | None = None
+) -> None:
     """Add an event's row, and the rows of its runs (those with these ids, if given). Old rows must be gone."""
     facets: _Facets = [
         ("agent", agent.name),
@@ -36,14 +38,20 @@ def index_event(batch: Batch, agent: Agent, event: Json, runs: Sequence[Json], o
         run_words, run_facets = _of_findings(run)
         run_words += [run["command"][:_INDEXED_TEXT], (run["reason"] or "")[:_INDEXED_TEXT]]
         run_facets += [("status", run["status"]), ("hook", run["command"][:_INDEXED_TEXT]), ("cause", run["cause"])]
-        run_facets += [("is", "failed-open" if run["failed_open"] else None), ("is", "context" if run["context"] else None)]
+        run_facets += [
+            ("is", "failed-open" if run["failed_open"] else None),
+            ("is", "context" if run["context"] else None),
+        ]
         run_tokens = _tokens(batch, run_facets)
         if run["duration_ms"] is not None:
             run_tokens += " " + duration_token(run["duration_ms"])
         words += run_words
         tokens.append(run_tokens)
         if wanted is None or run["id"] in wanted:
-            row = ("\n".join([event["summary"], *run_words]), f"{shared} {run_tokens} {_tokens(batch, _of_effect(run))}")
+            row = (
+                "\n".join([event["summary"], *run_words]),
+                f"{shared} {run_tokens} {_tokens(batch, _of_effect(run))}",
+            )
             batch.db.execute("INSERT INTO runs_index (rowid, words, facets) VALUES (?, ?, ?)", (run["at"], *row))
     row = ("\n".join(words), " ".join(tokens))
     batch.db.execute("INSERT INTO events_index (rowid, words, facets) VALUES (?, ?, ?)", (event["at"], *row))

@@ -16,7 +16,9 @@ from hookwhy.text import make_id, well_formed
 _UNKNOWN = Verdict(Effect.UNKNOWN)
 
 
-def run_row(batch: Batch, snapshots: Snapshots, seen: Observation, answer: Answer, reading: Reading, place: Place) -> Json:
+def run_row(
+    batch: Batch, snapshots: Snapshots, seen: Observation, answer: Answer, reading: Reading, place: Place
+) -> Json:
     """Every column of `runs` but those that say where it belongs."""
     agent, event = reading.agent, reading.info
     masked_command, secrets = batch.masker.mask(answer.command)
@@ -86,7 +88,9 @@ def _judge(agent: Agent, event: EventInfo, outcome: Outcome, match: Match) -> Ve
     base = match.entry or HookEntry(event.name or "", "", "")
     rivals = [replace(base, options=options) for options in ({}, *agent.doubtful_options())]
     if any(agent.judge(event, outcome, rival).effect != verdict.effect for rival in (*rivals, match.rival or base)):
-        return Verdict(Effect.UNKNOWN, "The hook's settings changed before they were read, and the effect depends on them.")
+        return Verdict(
+            Effect.UNKNOWN, "The hook's settings changed before they were read, and the effect depends on them."
+        )
     return verdict
 
 

@@ -5,6 +5,9 @@ import os
 import time
 from pathlib import Path
 
+from hookwhy.capture.wake import collector_is_running
+from hookwhy.home import Home
+
 
 def acquire(path: Path, patience: float) -> int | None:
     """A descriptor that holds the lock until it is closed, or None if another still had it after `patience` seconds."""
@@ -29,3 +32,18 @@ def claim_collector(path: Path) -> int | None:
         except OSError:
             os.ftruncate(descriptor, 0)  # a full disk: better no pid than an old one
     return descriptor
+
+
+def collector_pid(home: Home) -> int | None:
+    """The running collector's. The file may still name an earlier one, whose pid is someone else's by now."""
+    for _ in range(50):
+        if not collector_is_running(home):
+            break
+        try:
+            pid, descriptor = map(int, home.collector_lock.read_text().split())
+            if not os.path.isdir("/proc/self") or home.collector_lock.samefile(f"/proc/{pid}/fd/{descriptor}"):
+                return pid
+        except (OSError, ValueError):
+            pass
+        time.sleep(0.01)  # it has the lock and is about to sign it
+    return None

@@ -89,7 +89,8 @@ def observe(file: SpoolFile) -> Observation:
         event=fields.get("event") or None,
         cwd=fields.get("cwd"),
         agent_pid=int(pid) if pid and 0 < pid < 1 << 31 else None,
-        payload_ended=fields.get("input_open") == "0" or (file.progress is Progress.FINISHED and "input_open" not in fields),
+        payload_ended=fields.get("input_open") == "0"
+        or (file.progress is Progress.FINISHED and "input_open" not in fields),
         reduced="reduced" in fields,
         fingerprint=fields.get("fingerprint"),
     )

@@ -48,10 +48,14 @@ class Retention:
         cutoff = now() - int(days * _DAY) if days else 0
         if oldest and limit and (excess := _used_bytes(batch) - limit * (_SIZE_TARGET if self._erasing else 1)) > 0:
             cutoff = max(cutoff, _enough(batch, oldest[-1], excess))
-        elif not oldest or oldest[0] > cutoff - (0 if self._erasing or not days else min(days * _AGE_SLACK, 1 / 24) * _DAY):
+        elif not oldest or oldest[0] > cutoff - (
+            0 if self._erasing or not days else min(days * _AGE_SLACK, 1 / 24) * _DAY
+        ):
             return False
         cutoff = min(cutoff, oldest[-1])
-        erase_events(batch, [row[0] for row in batch.db.execute("SELECT at FROM events WHERE ingested <= ?", (cutoff,))])
+        erase_events(
+            batch, [row[0] for row in batch.db.execute("SELECT at FROM events WHERE ingested <= ?", (cutoff,))]
+        )
         for table in DOCUMENT_TABLES:
             erase_documents(batch, table, "ingested <= ?", cutoff)
         return True

@@ -81,10 +81,24 @@ class Sessions:
 
     def _load(self, name: str, seen: Observation, reading: Reading) -> OpenSession:
         db = self._batch.db
-        columns = (
-            "agent agent_version cwd started_at last_at resumed_at ended_at pid pid_started startup transcript "
-            "environment imported turns tokens cost_usd"
-        ).split()
+        columns = [
+            "agent",
+            "agent_version",
+            "cwd",
+            "started_at",
+            "last_at",
+            "resumed_at",
+            "ended_at",
+            "pid",
+            "pid_started",
+            "startup",
+            "transcript",
+            "environment",
+            "imported",
+            "turns",
+            "tokens",
+            "cost_usd",
+        ]
         query = f"SELECT num, {', '.join(columns)} FROM sessions WHERE id = ?"
         if not db.execute(query, (name,)).fetchone():
             names = {"id": name, "agent": reading.agent.name, "session_id": reading.info.session_id}

@@ -145,7 +145,15 @@ def _find(agent: Agent, sighting: _Sighting, event: EventInfo, command: str, env
     key = (event.name, event.subject, command, plugin)
     if key not in sighting.matches:
         ranked = [
-            ((entry.plugin_root != plugin, not agent.selects(entry, event), bool(entry.off), entry.command != command), n)
+            (
+                (
+                    entry.plugin_root != plugin,
+                    not agent.selects(entry, event),
+                    bool(entry.off),
+                    entry.command != command,
+                ),
+                n,
+            )
             for n, entry in enumerate(sighting.entries)
             if entry.event == event.name and entry.type == "command" and _is_command(entry, command)
         ]

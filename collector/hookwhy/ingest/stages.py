@@ -15,7 +15,9 @@ _MODULES = ("startups", "replays", "transcripts", "review")
 
 @cache
 def _functions(name: str) -> dict[str, Callable[..., Any]]:
-    modules = {each: import_module(f"hookwhy.ingest.{each}") for each in _MODULES if find_spec(f"hookwhy.ingest.{each}")}
+    modules = {
+        each: import_module(f"hookwhy.ingest.{each}") for each in _MODULES if find_spec(f"hookwhy.ingest.{each}")
+    }
     return {each: getattr(module, name) for each, module in modules.items() if hasattr(module, name)}
 
 

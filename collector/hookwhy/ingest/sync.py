@@ -3,13 +3,17 @@
 import sqlite3
 import time
 from contextlib import closing
+from typing import TYPE_CHECKING
 
-from hookwhy.capture.backlog import spool_names
+from hookwhy.capture.backlog import enforce_bound, spool_names
 from hookwhy.capture.wake import wake_collector
 from hookwhy.errors import HookwhyError
 from hookwhy.home import Home
 from hookwhy.store.database import SCHEMA_VERSION, NewerDatabaseError, is_damage, open_reader
 from hookwhy.text import count
+
+if TYPE_CHECKING:
+    from hookwhy.ingest.drain import Drain
 
 PATIENCE_SECONDS = 20
 
@@ -22,30 +26,41 @@ def catch_up(home: Home, patience: float | None = PATIENCE_SECONDS) -> list[str]
     from hookwhy.ingest.drain import Drain
     from hookwhy.ingest.writer import Writer
 
-    deadline = None if patience is None else time.monotonic() + patience
-    aside = _set_aside(home)
-    warnings = []
     with Writer(home) as writer:
-        drain = Drain(writer)
-        for _ in range(2):  # a damaged database is set aside by the first try
-            try:
-                if left := drain.run(names, patience or 3600, deadline):
-                    warnings.append(f"{count(left, 'record')} in the spool could not be collected in time")
-                else:
-                    drain.settle(patience or 3600)
-                break
-            except NewerDatabaseError:
-                raise
-            except HookwhyError as error:
-                if not is_damage(error.__cause__ or error):
-                    waiting = len(spool_names(home))
-                    warnings.append(f"{error}; {count(waiting, 'record')} kept in the spool" if waiting else str(error))
-                    break
-                warnings.append(f"{error}, and a new one has been started")
-    if new := _set_aside(home) - aside:
-        warnings.append(f"{count(len(new), 'unreadable spool file')} set aside in {home.set_aside}")
+        try:
+            warnings = drain_fully(Drain(writer), names, patience)
+        except NewerDatabaseError:
+            raise
+        except HookwhyError as error:
+            waiting = len(spool_names(home))
+            warnings = [f"{error}; {count(waiting, 'record')} kept in the spool" if waiting else str(error)]
     if spool_names(home):
         wake_collector(home)
+    return warnings
+
+
+def drain_fully(drain: "Drain", names: list[str], patience: float | None) -> list[str]:
+    """Gives warnings; raises if the store cannot be written."""
+    home, warnings = drain.home, []
+    deadline = None if patience is None else time.monotonic() + patience
+    aside = _set_aside(home)
+
+    def attempt() -> None:
+        if left := drain.run(names, patience or 3600, deadline):
+            warnings.append(f"{count(left, 'record')} in the spool could not be collected in time, and are not shown")
+        else:
+            drain.settle(patience or 3600)
+            enforce_bound(home)
+
+    try:
+        attempt()
+    except HookwhyError as error:
+        if not is_damage(error.__cause__ or error):
+            raise
+        warnings.append(f"{error}, and a new one has been started")
+        attempt()
+    if new := _set_aside(home) - aside:
+        warnings.append(f"{count(len(new), 'unreadable spool file')} set aside in {home.set_aside}")
     return warnings
 
 

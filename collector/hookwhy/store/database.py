@@ -68,6 +68,19 @@ def open_reader(path: Path) -> sqlite3.Connection:
     return db
 
 
+def file_identity(path: Path) -> int | None:
+    """A long-lived reader must open the database again when this changes: it has appeared, or been set aside."""
+    try:
+        return path.stat().st_ino
+    except OSError:
+        return None
+
+
+def is_on_disk(db: sqlite3.Connection) -> bool:
+    """False for the stand-in that `open_reader` gives until the first migration has been committed."""
+    return bool(db.execute("PRAGMA database_list").fetchone()[2])
+
+
 def empty_store() -> sqlite3.Connection:
     db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
     migrate(db)

@@ -22,7 +22,9 @@ _STATUSES = tuple(dict.fromkeys([*RunStatus, *SessionState, *STARTUP_STATUSES]))
 _FLAGS = ("problem", "block", "failed-open", "context", "live", "imported")
 KEYS = {
     "effect": Key("What the agent did about it", "effect:blocked", tuple(Effect)),
-    "is": Key("A warning or error; blocked or stopped; a guard that failed open; added context; ...", "is:problem", _FLAGS),
+    "is": Key(
+        "A warning or error; blocked or stopped; a guard that failed open; added context; ...", "is:problem", _FLAGS
+    ),
     "tool": Key("The tool's name, or `shell` for any agent's shell tool", "tool:mcp__*"),
     "event": Key("The agent's name for the event, or the shared one", "event:pre_tool"),
     "agent": Key("The agent", "agent:claude"),
@@ -47,6 +49,8 @@ _MAX_TERMS = 64
 
 class FilterError(HookwhyError):
     """Its text is three lines: the problem, the filter, and carets under the term at fault."""
+
+    exit_code = 2
 
     def __init__(self, problem: str, text: str, start: int, end: int) -> None:
         shown = inert(re.sub(r"\s", " ", text))

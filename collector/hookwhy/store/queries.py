@@ -19,7 +19,9 @@ def _columns(table: str, names: str) -> str:
 
 
 _SESSION = (
-    _columns("sessions", "num id agent session_id agent_version cwd state started_at last_at ended_at startup transcript")
+    _columns(
+        "sessions", "num id agent session_id agent_version cwd state started_at last_at ended_at startup transcript"
+    )
     + ", sessions.environment, sessions.imported, sessions.events, sessions.runs, sessions.blocks"
     + ", sessions.problems + sessions.problem, coalesce(sessions.turns, sessions.prompts), "
     + _columns("sessions", "tokens cost_usd findings ingested")
@@ -50,7 +52,7 @@ def _event(row: Sequence[Any]) -> Event:
 
 
 def _run(row: Sequence[Any]) -> Run:
-    values = [*row[:20], _event(row[20:])]
+    values: list[Any] = [*row[:20], _event(row[20:])]
     values[3], values[18] = RunStatus(row[3]), bool(row[18])
     values[8:11] = Effect(row[8]), row[9] and Cause(row[9]), bool(row[10])
     values[13:16] = row[13] and json.loads(row[13]), load_findings(row[14]), bool(row[15])
@@ -78,7 +80,9 @@ def runs_of(db: sqlite3.Connection, events: Sequence[Event]) -> dict[int, list[R
 
 
 def run_detail(db: sqlite3.Connection, run: Run) -> RunDetail:
-    query = "SELECT stdout, stdout_size, stderr, stderr_size, stripped, payload, cwd, environment FROM runs WHERE id = ?"
+    query = (
+        "SELECT stdout, stdout_size, stderr, stderr_size, stripped, payload, cwd, environment FROM runs WHERE id = ?"
+    )
     row = db.execute(query, (run.id,)).fetchone() or (None, 0, None, 0, 0, None, None, None)
     payload = payload_body(db, row[5])
     if payload.cut or not payload.size:  # a hook that exits early is given less than the others were

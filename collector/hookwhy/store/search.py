@@ -48,7 +48,9 @@ def like(column: str, term: Term, before: str = "", after: str = "") -> Sql:
         value = value[:2000].replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_").replace("*", "%")
         return before + value + after
 
-    return join(" OR ", (Sql(f"{column} LIKE ? ESCAPE '\\'", (pattern(value),)) for value in term.values)).within("({})")
+    return join(" OR ", (Sql(f"{column} LIKE ? ESCAPE '\\'", (pattern(value),)) for value in term.values)).within(
+        "({})"
+    )
 
 
 def compare(column: str, term: Term) -> Sql:
@@ -91,7 +93,8 @@ def compile_sessions(wanted: Filter) -> Compiled:
 
 
 def _compile(wanted: Filter, table: str, through_runs: Sql, runs: str) -> Compiled:
-    conditions, required, excluded, times = [], [], [], []
+    conditions, required, times = [], [], []
+    excluded: list[Sql] = []
     for term in wanted.terms:
         if term.key in ("since", "until"):
             times.append(term)
@@ -124,7 +127,9 @@ def _query(term: Term) -> Sql:
     else:
         part = "%" if term.key in ("hook", "project") else ""
         values = like("value", _with_spellings(term), part, part)
-        sources = [Sql(f"SELECT 'f' || num AS token FROM facets WHERE field = ? AND {values.text}", (term.key, *values.params))]
+        sources = [
+            Sql(f"SELECT 'f' || num AS token FROM facets WHERE field = ? AND {values.text}", (term.key, *values.params))
+        ]
     if term.key == "is" and "live" in term.values:
         sources.append(Sql("SELECT 's' || num FROM sessions WHERE state = 'live'"))
     tokens = join(" UNION ALL ", sources)
@@ -155,12 +160,18 @@ def _session_condition(term: Term) -> Sql:
         case "status":
             return join(" OR ", [like("sessions.state", term), _has_event(_without(term, ("lost",)))])
         case "duration":
-            return compare("duration_ms", term).within("EXISTS (SELECT 1 FROM runs WHERE session = sessions.num AND {})")
+            return compare("duration_ms", term).within(
+                "EXISTS (SELECT 1 FROM runs WHERE session = sessions.num AND {})"
+            )
         case "code":
             own = like("json_extract(value, '$.code')", term)
-            return join(" OR ", [own.within("EXISTS (SELECT 1 FROM json_each(sessions.findings) WHERE {})"), _has_event(term)])
+            return join(
+                " OR ", [own.within("EXISTS (SELECT 1 FROM json_each(sessions.findings) WHERE {})"), _has_event(term)]
+            )
         case None:
-            found = "SELECT session FROM events WHERE at IN (SELECT rowid FROM events_index WHERE events_index MATCH {})"
+            found = (
+                "SELECT session FROM events WHERE at IN (SELECT rowid FROM events_index WHERE events_index MATCH {})"
+            )
             return _query(term).within(f"sessions.num IN ({found})")
     return _has_event(term)
 

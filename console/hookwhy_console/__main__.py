@@ -1,0 +1,21 @@
+"""The `hookwhy` executable."""
+
+import sys
+
+
+def main() -> None:
+    if sys.platform == "win32":
+        sys.exit("hookwhy needs Linux or macOS. On Windows, install and run it, and your agent, inside WSL.")
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["wrap"]:
+        # It stands in front of a hook, where the command line library would cost time and a usage error would block.
+        from hookwhy_console.cli.wrapping import wrap
+
+        wrap(arguments[1:])
+    from hookwhy_console.cli.main import run
+
+    run(arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,25 @@
+"""`hookwhy events`."""
+
+import click
+
+from hookwhy.store.queries import EVENTS
+from hookwhy_console.cli.columns import EVENTS as COLUMNS
+from hookwhy_console.cli.common import FilterCommand
+from hookwhy_console.cli.listing import View, listing_options, show
+
+VIEW = View("events", EVENTS, COLUMNS, news=lambda event: event.effect, settle_seconds=0.4)
+
+
+@click.command(cls=FilterCommand)
+@listing_options
+def command(words: tuple[str, ...], as_json: bool, limit: int | None, follow: bool) -> None:
+    """List what agents announced, oldest first.
+
+    With --follow, an event is printed again if a slow hook changes its effect.
+
+    \b
+    Examples:
+      hookwhy events session:9444
+      hookwhy events event:pre_tool tool:shell --follow
+    """
+    show(VIEW, words, as_json, limit, follow)

@@ -1,0 +1,27 @@
+"""`hookwhy log`."""
+
+import click
+
+from hookwhy.model import RunStatus
+from hookwhy.store.queries import RUNS
+from hookwhy_console.cli.columns import RUNS as COLUMNS
+from hookwhy_console.cli.common import FilterCommand
+from hookwhy_console.cli.listing import View, listing_options, show
+
+VIEW = View("hook runs", RUNS, COLUMNS, news=lambda run: None if run.status is RunStatus.RUNNING else True)
+
+
+@click.command(cls=FilterCommand)
+@listing_options
+def command(words: tuple[str, ...], as_json: bool, limit: int | None, follow: bool) -> None:
+    """List hook runs, oldest first.
+
+    With --follow, a run is printed once, when it has ended.
+
+    \b
+    Examples:
+      hookwhy log effect:blocked since:2h
+      hookwhy log "rm -rf" -agent:codex --json
+      hookwhy log 'duration:>500ms' --follow
+    """
+    show(VIEW, words, as_json, limit, follow)

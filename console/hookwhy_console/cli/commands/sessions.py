@@ -1,0 +1,26 @@
+"""`hookwhy sessions`."""
+
+import click
+
+from hookwhy.store.queries import SESSIONS
+from hookwhy_console.cli.columns import SESSIONS as COLUMNS
+from hookwhy_console.cli.common import FilterCommand
+from hookwhy_console.cli.listing import View, listing_options, show
+
+VIEW = View("sessions", SESSIONS, COLUMNS, news=lambda session: session.state)
+
+
+@click.command(cls=FilterCommand)
+@listing_options
+def command(words: tuple[str, ...], as_json: bool, limit: int | None, follow: bool) -> None:
+    """List sessions, oldest first.
+
+    A term about events or hook runs selects the sessions that have one. With --follow, a session is printed
+    when it appears and when its state changes.
+
+    \b
+    Examples:
+      hookwhy sessions is:live
+      hookwhy sessions project:shop is:problem since:2d
+    """
+    show(VIEW, words, as_json, limit, follow)

@@ -1,0 +1,69 @@
+"""What commands share: messages, JSON output, filters on the command line, and an up-to-date store."""
+
+import json
+import re
+import sqlite3
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any, TypeVar
+
+import click
+
+from hookwhy.home import Home
+from hookwhy.ingest.sync import read_store
+from hookwhy.store.filter import KEYS
+from hookwhy.text import inert
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_NEGATED_TERM = re.compile(r"-[^-\d].+", re.DOTALL)
+_SHORT_OPTION_WITH_NUMBER = re.compile(r"-\w\d+")
+
+
+def say(message: str) -> None:
+    """A message for the person, on stderr."""
+    click.echo(f"hookwhy: {inert(message)}", err=True)
+
+
+def print_json(value: object) -> None:
+    """One line. It is all ASCII, so no recorded control character reaches a terminal."""
+    sys.stdout.write(json.dumps(value).replace("\x7f", "\\u007f") + "\n")
+
+
+@contextmanager
+def reading(home: Home | None = None) -> Iterator[sqlite3.Connection]:
+    """The store, with everything that was recorded before now."""
+    db, warnings = read_store(home or Home.locate())
+    for warning in warnings:
+        say(warning)
+    with closing(db):
+        yield db
+
+
+class FilterCommand(click.Command):
+    """A command that takes filter terms, of which `-agent:codex` is one and not a cluster of options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [param for param in self.params if isinstance(param, click.Option) and not param.is_flag]
+        with_value = {name for option in options for name in option.opts}
+        marked = [
+            " " + word
+            if _NEGATED_TERM.fullmatch(word)
+            and not _SHORT_OPTION_WITH_NUMBER.fullmatch(word)
+            and before not in with_value
+            else word
+            for before, word in zip(["", *args], args, strict=False)
+        ]
+        return super().parse_args(ctx, marked)
+
+
+def filter_argument(metavar: str = "[FILTER]") -> Callable[[F], F]:
+    """Gives the command `words`, for `parse_words`. Use it with `cls=FilterCommand`."""
+    return click.argument("words", nargs=-1, metavar=metavar, shell_complete=_complete_filter)
+
+
+def _complete_filter(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    key, colon, _ = typed.partition(":")
+    terms = [f"{key}:{choice}" for choice in KEYS[key].choices] if colon and key in KEYS else [f"{k}:" for k in KEYS]
+    return [term for term in terms if term.startswith(typed)]

@@ -1,0 +1,135 @@
+"""What `sessions`, `events`, `log` and `startups` have in common: options, tables, JSON Lines and following."""
+
+import sqlite3
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+import click
+
+from hookwhy.capture.backlog import spool_names
+from hookwhy.capture.wake import wake_collector
+from hookwhy.home import Home
+from hookwhy.model import Json
+from hookwhy.store.database import file_identity, is_on_disk, open_reader
+from hookwhy.store.filter import Filter, parse_words
+from hookwhy.store.listing import Listing
+from hookwhy_console.cli.common import F, filter_argument, print_json, reading, say
+from hookwhy_console.cli.table import Column, Table
+
+TABLE_ROWS = 50
+_POLL_SECONDS = 0.05
+_REMEMBERED = 50_000
+
+
+class Record(Protocol):
+    @property
+    def id(self) -> str: ...
+
+    def to_json(self) -> Json: ...
+
+
+T = TypeVar("T", bound=Record)
+
+
+@dataclass(frozen=True)
+class View(Generic[T]):
+    plural: str
+    listing: Listing[T]
+    columns: Sequence[Column[T]]
+    # A follower prints a record each time this changes, and not while it is None.
+    news: Callable[[T], object]
+    # How long a record must stand unchanged first.
+    settle_seconds: float = 0
+
+
+def listing_options(function: F) -> F:
+    """Gives the command `words`, `as_json`, `limit` and `follow`."""
+    limit = f"Only the newest N. A table has {TABLE_ROWS} unless told; JSON has all."
+    for option in (
+        click.option("-f", "--follow", is_flag=True, help="Keep printing new ones until interrupted."),
+        click.option("-n", "--limit", type=click.IntRange(min=0), metavar="N", help=limit),
+        click.option("--json", "as_json", is_flag=True, help="Print JSON Lines."),
+        filter_argument(),
+    ):
+        function = option(function)
+    return function
+
+
+def show(view: View[T], words: Sequence[str], as_json: bool, limit: int | None, follow: bool) -> None:
+    wanted, home = parse_words(words), Home.locate()
+    with reading(home) as db:
+        db.execute("BEGIN")  # so that following starts exactly where the listing ends
+        revision = view.listing.revision(db)
+        if as_json and limit is None:
+            rows: Iterable[T] = view.listing.all(db, wanted)
+        else:
+            rows = page = view.listing.page(db, wanted, limit=TABLE_ROWS + 1 if limit is None else limit)
+            if limit is None and len(page) > TABLE_ROWS:
+                del page[0]
+                say(f"these are the newest {TABLE_ROWS} {view.plural}; --limit shows more")
+            if not (page or as_json or follow or limit == 0):
+                say(f"no {view.plural} match" if wanted else f"no {view.plural} yet; try `hookwhy run -- claude`")
+                return
+        if follow:
+            rows = (row for row in rows if view.news(row) is not None)
+        write = _print_json if as_json else _table_writer(view, rows := list(rows), follow)
+        told: dict[str, object] = {}
+        write(_noting(view, rows, told) if follow else rows)
+    if follow:
+        with suppress(KeyboardInterrupt):
+            for fresh in _follow(view, home, wanted, revision, told):
+                write(fresh)
+
+
+def _print_json(rows: Iterable[Record]) -> None:
+    for row in rows:
+        print_json(row.to_json())
+    sys.stdout.flush()
+
+
+def _table_writer(view: View[T], sample: Sequence[T], growing: bool) -> Callable[[Iterable[T]], None]:
+    table = Table(view.columns, sample, growing)
+    table.print_header()
+    return table.print_rows
+
+
+def _noting(view: View[T], rows: Iterable[T], told: dict[str, object]) -> Iterator[T]:
+    """Those that have news, each once."""
+    for row in rows:
+        if (news := view.news(row)) is not None and told.get(row.id) != news:
+            told[row.id] = news
+            if len(told) > _REMEMBERED:
+                del told[next(iter(told))]
+            yield row
+
+
+def _follow(view: View[T], home: Home, wanted: Filter, revision: int, told: dict[str, object]) -> Iterator[list[T]]:
+    settling: dict[str, tuple[float, T]] = {}
+    for db in _polls(home):
+        previous = -1
+        while db and revision != previous:
+            previous = revision
+            rows, revision = view.listing.changed(db, wanted, revision)
+            settling |= {row.id: (time.monotonic() + view.settle_seconds, row) for row in rows}
+        due = [settling.pop(key)[1] for key, (at, _) in list(settling.items()) if at <= time.monotonic()]
+        if fresh := list(_noting(view, due, told)):
+            yield fresh
+
+
+def _polls(home: Home) -> Iterator[sqlite3.Connection | None]:
+    """The connection when something has been committed, and None between times. It outlasts a replaced file."""
+    wake_at = 0.0
+    while True:
+        identity, version = file_identity(home.database), None
+        with closing(open_reader(home.database)) as db:
+            while identity == file_identity(home.database) and (version is None or not identity or is_on_disk(db)):
+                if time.monotonic() > wake_at and spool_names(home):
+                    wake_collector(home)
+                    wake_at = time.monotonic() + 2
+                previous, version = version, db.execute("PRAGMA data_version").fetchone()[0]
+                yield db if version != previous else None
+                time.sleep(_POLL_SECONDS)

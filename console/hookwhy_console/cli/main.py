@@ -1,0 +1,104 @@
+"""The command group: finding commands, opening the console, and turning failures into messages."""
+
+import os
+import pkgutil
+import sqlite3
+import sys
+from importlib import import_module
+
+import click
+
+from hookwhy.errors import HookwhyError
+from hookwhy.home import Home
+from hookwhy.store.database import is_damage
+from hookwhy.version import __version__
+from hookwhy_console.cli import commands
+from hookwhy_console.cli.common import say
+
+SECTIONS = {
+    "Record": ("demo", "run", "install", "uninstall", "wrap", "import"),
+    "Look": ("why", "sessions", "events", "log", "startups", "hooks", "doctor"),
+    "Reproduce and share": ("replay", "try", "export", "open"),
+    "Upkeep": ("status", "prune", "collect", "completion"),
+}
+
+
+class Commands(click.Group):
+    """Imports a command only when it is used."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        present = self._modules()
+        return [name for names in SECTIONS.values() for name in names if name in present]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if not (module := self._modules().get(cmd_name)):
+            return None
+        command: click.Command = import_module(f"{commands.__name__}.{module}").command
+        command.name = cmd_name
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not ctx.resilient_parsing and args[0] not in self._modules():
+            from difflib import get_close_matches
+
+            close = get_close_matches(args[0], self.list_commands(ctx), 1)
+            ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            found = [(name, command) for name in names if (command := self.get_command(ctx, name))]
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:10}", command.get_short_help_str(66)) for name, command in found])
+
+    @staticmethod
+    def _modules() -> dict[str, str]:
+        return {module.name.rstrip("_"): module.name for module in pkgutil.iter_modules(commands.__path__)}
+
+
+@click.group(cls=Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="hookwhy %(version)s")
+@click.pass_context
+def cli(ctx: click.Context) -> None:
+    """See what your coding agent's hooks did, and why.
+
+    With no command, opens the console.
+
+    \b
+    Examples:
+      hookwhy run -- claude     record a session...
+      hookwhy                   ...and watch it from another terminal
+      hookwhy why               explain the latest block or failure
+    """
+    if ctx.invoked_subcommand:
+        return
+    if sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
+        from hookwhy_console.tui.launch import open_console
+
+        open_console(Home.locate())
+    else:
+        from hookwhy_console.cli.summary import print_summary
+
+        print_summary(Home.locate())
+
+
+def run(arguments: list[str]) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    try:
+        cli.main(arguments, prog_name="hookwhy")
+    except HookwhyError as error:
+        say(str(error))
+        sys.exit(error.exit_code)
+    except sqlite3.DatabaseError as error:
+        from hookwhy.ingest.sync import recover
+
+        home = Home.locate()
+        say(recover(home) if is_damage(error) else f"cannot read {home.database}: {error}")
+        sys.exit(1)
+    except OSError as error:
+        say(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+        sys.exit(1)
