@@ -76,11 +76,11 @@ def _names(word: str, search_path: str) -> Iterator[str]:
         yield folder[1]
 
 
-def package_version(executable: str, package: str) -> str | None:
-    """The version of the npm package of this name that holds the executable, if one does."""
+def package_version(executable: str, package: str | None, manifest_name: str = "package.json") -> str | None:
+    """The version in the nearest manifest above the executable that has this package name."""
     for folder in Path(os.path.realpath(executable)).parents:
         try:
-            manifest = json.loads((folder / "package.json").read_bytes())
+            manifest = json.loads((folder / manifest_name).read_bytes())
         except (OSError, ValueError):
             continue
         if isinstance(manifest, dict) and manifest.get("name") == package:

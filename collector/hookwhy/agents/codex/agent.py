@@ -72,7 +72,8 @@ class Codex(Agent):
         return config.mcp_servers(place)
 
     def version(self, executable: str) -> str | None:
-        if version := programs.package_version(executable, _PACKAGE):
+        own = programs.package_version(executable, None, "codex-package.json")
+        if version := own or programs.package_version(executable, _PACKAGE):
             return _PLATFORM.sub("", version)
         release = _RELEASE_FOLDER.search(os.path.realpath(executable))
         return release[1] if release else None
