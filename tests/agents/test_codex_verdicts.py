@@ -1,0 +1,135 @@
+import pytest
+
+from hookwhy import agents
+from hookwhy.model import Cause, Effect, Flaw, HookEntry, Place, RunStatus
+from tests.support.verdicts import judge, judge_row, recorded_payload, recorded_rows, specific
+
+CODEX = agents.get("codex")
+ROWS = recorded_rows("codex")
+TOOL_ROWS = {row["case"]: row for row in ROWS if row["event"] == "PreToolUse"}
+BLOCK = {"decision": "block", "reason": "no"}
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row['event']}-{row['case']}")
+def test_recorded_run(row):
+    verdict = judge_row(row)
+    assert verdict.effect == row["effect"]
+    # The reason for refusing a prompt goes to the user alone.
+    told = verdict.reason if verdict.effect is Effect.BLOCKED and row["event"] != "UserPromptSubmit" else None
+    assert bool(told or verdict.context) == row["output_reached_model"]
+
+
+def test_all_recorded_runs_are_there():
+    assert len(ROWS) == 106
+
+
+@pytest.mark.parametrize(
+    ("case", "flaw", "words"),
+    [
+        ("block_with_unknown_key", Flaw.WRONG_SHAPE, '"extra" is not a key'),
+        ("decision_deny", Flaw.WRONG_SHAPE, '"decision" is "deny"'),
+        ("permissionDecision_deny_no_hookEventName", Flaw.WRONG_SHAPE, 'hookEventName" is missing'),
+        ("permissionDecision_ask", Flaw.WRONG_SHAPE, '"ask" is not supported'),
+        ("continue_false_plus_block", Flaw.WRONG_SHAPE, '"continue": false'),
+        ("rewrite_tool_input", Flaw.WRONG_SHAPE, 'Write it as "updatedInput"'),
+        ("decision_block_no_reason", Flaw.NO_REASON, 'no "reason"'),
+        ("permissionDecision_deny_no_reason", Flaw.NO_REASON, "permissionDecisionReason"),
+        ("exit2_silent", Flaw.NO_REASON, "gave no reason"),
+        ("exit2_stdout_text_only", Flaw.WRONG_STREAM, "reason on stdout"),
+        ("block_json_on_stderr_only", Flaw.WRONG_STREAM, "went to stderr"),
+        ("exit1_block_json", Flaw.EXIT_CODE, "exited 1"),
+        ("malformed_json", Flaw.BROKEN_JSON, "cut short"),
+        ("banner_then_block_json", Flaw.TEXT_AROUND_JSON, "Welcome!"),
+    ],
+)
+def test_a_lost_answer_is_explained(case, flaw, words):
+    (found,) = judge_row(TOOL_ROWS[case]).flaws
+    assert found.flaw is flaw
+    assert words in f"{found.detail} {found.fix}"
+
+
+@pytest.mark.parametrize(
+    "case", ["exit0_plain_text", "additionalContext", "permissionDecision_deny", "exit2_stderr", "rewrite_updatedInput"]
+)
+def test_a_sound_answer_has_no_flaw(case):
+    verdict = judge_row(TOOL_ROWS[case])
+    assert (verdict.flaws, verdict.failed_open) == ((), False)
+
+
+@pytest.mark.parametrize("case", ["exit127_missing_command", "timeout_after_block_json", "block_with_unknown_key"])
+def test_a_failure_lets_the_action_through_unless_the_hook_fails_closed(case):
+    assert judge_row(TOOL_ROWS[case]).failed_open
+    closed = judge_row(TOOL_ROWS[case] | {"hook_config": {"onFailure": "block"}})
+    assert (closed.effect, closed.cause, closed.failed_open) == (Effect.BLOCKED, Cause.ERROR, False)
+
+
+def test_a_crash_that_exits_2_is_not_a_decision():
+    assert judge("codex", "PreToolUse", "", "python3: can't open file 'guard.py'", 2).cause is Cause.ERROR
+    assert judge("codex", "PreToolUse", "", "Not on main", 2).cause is Cause.DECISION
+
+
+def test_a_background_hook_cannot_block():
+    verdict = judge("codex", "PreToolUse", BLOCK, options={"async": True})
+    assert (verdict.effect, verdict.flaws[0].flaw) == (Effect.PROCEEDED, Flaw.CANNOT_BLOCK)
+
+
+def test_rewritten_input():
+    assert judge_row(TOOL_ROWS["rewrite_updatedInput"]).updated_input == {"command": "echo rewritten > ran.txt"}
+
+
+def test_held_output_loses_the_decision_only_if_it_outlasts_the_timeout():
+    assert judge("codex", "PreToolUse", BLOCK, timeout=1, duration_ms=20, held_ms=300).effect is Effect.BLOCKED
+    assert judge("codex", "PreToolUse", BLOCK, timeout=1, duration_ms=20, held_ms=990).failed_open
+
+
+@pytest.mark.parametrize(("limit", "flaws"), [(None, [Flaw.LONG_CONTEXT]), (5000, []), (0, [])])
+def test_long_context(limit, flaws):
+    verdict = judge("codex", "SessionStart", "a" * 11_000, options={"additionalContextLimit": limit})
+    assert [flaw.flaw for flaw in verdict.flaws] == flaws
+
+
+def test_a_permission_request_is_asked_unless_a_hook_decides_it():
+    event = CODEX.read_event(recorded_payload("codex", "PermissionRequest"), {})
+    replies = ["", *(specific(event.name, decision={"behavior": word}) for word in ("allow", "deny"))]
+    effects = [judge("codex", event.name, reply).effect for reply in replies]
+    assert effects == ["asked", "allowed", "blocked"]
+    assert [CODEX.combine(event, effects[:number]) for number in range(4)] == ["asked", "asked", "allowed", "blocked"]
+
+
+def test_what_the_evidence_does_not_settle_is_unknown():
+    assert judge("codex", "PreToolUse", BLOCK, code=None, status=RunStatus.CANCELLED).effect is Effect.UNKNOWN
+    assert judge("codex", "PreToolUse", '{"reason": "aaa', output_cut=True).effect is Effect.UNKNOWN
+    assert judge("codex", "SessionEnd", code=None, status=RunStatus.LOST).effect is Effect.PROCEEDED
+
+
+def test_a_subagent_call_belongs_to_the_session_and_not_to_its_transcript():
+    inner, outer = (
+        CODEX.read_event(recorded_payload("codex", f"PreToolUse-{n}"), {}) for n in ("subagent", "spawn_agent")
+    )
+    assert (inner.session_id, inner.call_id) == (outer.session_id, outer.call_id)
+    assert inner.key != outer.key
+    assert (inner.summary, inner.transcript, outer.subagent) == ("echo hi", None, None)
+    assert outer.transcript.endswith(f"{outer.session_id}.jsonl")
+
+
+@pytest.mark.parametrize("event", CODEX.events)
+def test_samples_have_the_fields_of_real_payloads(event):
+    assert CODEX.sample_payload(event, None, Place("/project", {})).keys() == recorded_payload("codex", event).keys()
+
+
+@pytest.mark.parametrize(
+    ("matcher", "payload", "selected"),
+    [
+        ("Edit|Bash", "PreToolUse", True),
+        ("Ba.", "PreToolUse", True),
+        ("Bas", "PreToolUse", False),
+        ("bash", "PreToolUse", False),
+        ("(?=Bash)", "PreToolUse", False),
+        ("Edit|Write", "PreToolUse-apply_patch", True),
+        ("startup|resume", "SessionStart", True),
+        ("anything", "Stop", True),
+    ],
+)
+def test_matchers(matcher, payload, selected):
+    event = CODEX.read_event(recorded_payload("codex", payload), {})
+    assert CODEX.selects(HookEntry(event.name, "x", "f", matcher=matcher), event) is selected
