@@ -64,6 +64,7 @@ class DocumentWriter:
         self.id = make_id(name)
         self.error: OSError | None = None
         self._home = home
+        self._wake_at = 0.0
         self._descriptor: int | None = None
         try:
             home.prepare()
@@ -77,20 +78,25 @@ class DocumentWriter:
 
     def write(self, document: Json) -> None:
         self._append(frame(DOCUMENT, json.dumps(document).encode()))
-        wake_collector(self._home)
+        self._wake()
 
     def close(self) -> None:
         self._append(frame(FINISHED))
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None
-        wake_collector(self._home)
+        self._wake()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _wake(self) -> None:
+        if time.monotonic() >= self._wake_at:  # a collector that was started a moment ago has no lock to show yet
+            self._wake_at = time.monotonic() + 2
+            wake_collector(self._home)
 
     def _append(self, data: bytes) -> None:
         try:

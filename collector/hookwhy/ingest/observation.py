@@ -9,7 +9,7 @@ from hookwhy.capture.reader import Captured, Progress, SpoolFile
 from hookwhy.model import HookEntry, RunStatus, Verdict
 from hookwhy.text import make_id
 
-# A tap that is killed outright was last seen alive at most this long before, and starts a little after the agent's clock.
+# A tap that is killed outright was last seen alive at most this long before.
 _SLACK_MS, _SLACK_SHARE = 200, 0.08
 
 

@@ -73,8 +73,10 @@ def _enough(batch: Batch, latest: int, excess: float) -> int:
 
 
 def _used_bytes(batch: Batch) -> int:
-    query = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
-    return int(batch.db.execute(query).fetchone()[0])
+    pages, free, size = (
+        batch.db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "freelist_count", "page_size")
+    )
+    return int((pages - free) * size)
 
 
 def _compact(batch: Batch) -> bool:

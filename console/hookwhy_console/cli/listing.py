@@ -124,7 +124,8 @@ def _polls(home: Home) -> Iterator[sqlite3.Connection | None]:
     """The connection when something has been committed, and None between times. It outlasts a replaced file."""
     wake_at = 0.0
     while True:
-        identity, version = file_identity(home.database), None
+        identity = file_identity(home.database)
+        version: int | None = None
         with closing(open_reader(home.database)) as db:
             while identity == file_identity(home.database) and (version is None or not identity or is_on_disk(db)):
                 if time.monotonic() > wake_at and spool_names(home):

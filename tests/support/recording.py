@@ -1,0 +1,96 @@
+"""Making records: through the real tap, or in-process where a test needs many."""
+
+import json
+import os
+import subprocess
+from contextlib import closing, contextmanager
+
+from hookwhy.capture.reader import Captured
+from hookwhy.home import Home
+from hookwhy.ingest import stages
+from hookwhy.ingest.hooks import store_observations
+from hookwhy.ingest.locks import claim_collector
+from hookwhy.ingest.observation import Answer, Observation
+from hookwhy.ingest.sync import read_store
+from hookwhy.ingest.writer import Writer
+from hookwhy.model import RunStatus
+from hookwhy.text import make_id, now
+from tests.support.processes import HOOKWHY, RECORDINGS
+
+
+def payload(name="PreToolUse-Bash", agent="claude", command=None, **fields):
+    """A real payload, moved to the scratch project. `command` replaces the tool's."""
+    found = json.loads((RECORDINGS / agent / "payloads" / f"{name}.json").read_text()) | {"cwd": os.getcwd()}
+    if command is not None:
+        found["tool_input"]["command"] = command
+    if "tool_use_id" in found:
+        found["tool_use_id"] = f"toolu_{os.urandom(12).hex()}"
+    return found | fields
+
+
+def as_bytes(sent):
+    return sent if isinstance(sent, bytes) else (sent if isinstance(sent, str) else json.dumps(sent)).encode()
+
+
+def fire(script, sent=None, agent="claude", env=None):
+    """Run a shell script as a hook under `hookwhy wrap`; with no script, record the event alone."""
+    argv = [HOOKWHY, "wrap", "--agent", agent, *(["--", "sh", "-c", script] if script else [])]
+    data = as_bytes(payload() if sent is None else sent)
+    return subprocess.run(argv, input=data, capture_output=True, env=os.environ | (env or {}), timeout=120)
+
+
+def stored(listing, wanted=None, home=None):
+    """Everything in a listing, once the spool has been collected."""
+    db, _ = read_store(home or Home.locate())
+    with closing(db):
+        return list(listing.all(db, *([wanted] if wanted else [])))
+
+
+@contextmanager
+def collector_held(home):
+    """No collector starts meanwhile, so records stay in the spool until something reads."""
+    home.prepare()
+    lock = claim_collector(home.collector_lock)
+    assert lock is not None
+    try:
+        yield
+    finally:
+        os.close(lock)
+
+
+class Recorder:
+    """Observations as the tap would report them, stored by the collector's own code with no processes."""
+
+    def __init__(self, home, agent="claude", start=None, pid=None):
+        self.home, self.agent, self.pid = home, agent, pid or os.getpid()
+        self.at = start or now()
+        self.pending = []
+
+    def see(self, sent, *, after_ms=1, source="witness", answer=None, env=None):
+        self.at += int(after_ms * 1000)
+        data = as_bytes(sent)
+        seen = Observation(
+            id=make_id(os.urandom(8).hex()),
+            agent=self.agent,
+            at=self.at,
+            payload=Captured(data, b"", len(data)),
+            env={"HOME": os.environ["HOME"], "PATH": os.environ["PATH"], **(env or {})},
+            answer=answer,
+            source=source,
+            cwd=os.getcwd(),
+            agent_pid=self.pid,
+        )
+        self.pending.append(seen)
+        return seen
+
+    def run(self, sent, command="./guard.sh", exit_code=0, stdout="", stderr="", took_ms=12, status=None, **options):
+        out, err = (Captured(text.encode(), b"", len(text.encode())) for text in (stdout, stderr))
+        answer = Answer(command, status or RunStatus.EXITED, exit_code, None, took_ms, stdout=out, stderr=err)
+        answer.by_hand = True
+        return self.see(sent, answer=answer, **options)
+
+    def store(self, observations=None):
+        with Writer(self.home) as writer, writer.batch() as batch:
+            store_observations(batch, self.pending if observations is None else observations)
+            stages.after_batch(batch)
+        self.pending = []
