@@ -34,6 +34,14 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 _CRASH = re.compile(r"Traceback \(most recent call last\)|^\s+at .*:\d+:\d+|Connection refused|ECONNREFUSED", re.M)
+# How interpreters and common tools fail with exit 2, which most agents take for a block.
+_CANNOT_RUN = re.compile(
+    r"\A(?:\S*python[\d.]*: can't open file|\S*(?:sh|awk): (?:[\w./-]+: )*(?:line \d+: )?"
+    r"(?:can't open|cannot open|syntax error|unexpected EOF|illegal option|illegal number)"
+    r"|\S+: (?:line )?\d+: (?:syntax error|unexpected EOF|(?:\w+: )?illegal option)|jq: error"
+    r"|error: Failed to spawn|usage: .*: error: |grep: [^\n]*: No such file)",
+    re.IGNORECASE | re.DOTALL,
+)
 _SEARCHED = 64_000  # a spoilt reply is looked for in this much text at each end of a stream
 _ATTEMPTS = 20
 
@@ -127,6 +135,11 @@ def sounds_like_refusal(text: str) -> bool:
     """Whether this is a hook saying no, as opposed to a program failing."""
     text = _ends(text)
     return bool(_REFUSAL.search(text)) and not _CRASH.search(text)
+
+
+def sounds_like_crash(stderr: str) -> bool:
+    """Whether the hook's own logic never ran. A hook that passes on a linter's or a test's errors did not crash."""
+    return _CANNOT_RUN.match(stderr[:4096].lstrip()) is not None
 
 
 def find_buried(text: str) -> Buried | None:

@@ -1,0 +1,125 @@
+"""Every hook that Claude Code would find in one place, and whatever keeps one from running."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hookwhy.agents.base import ConfigDefect, Defect, HookConfig
+from hookwhy.agents.claude.events import EVENTS
+from hookwhy.agents.claude.flags import Flag, recorded_flags, values
+from hookwhy.agents.claude.plugins import enabled_plugins, plugin_hooks, registry_files
+from hookwhy.agents.claude.settings import (
+    TABLE_RULES,
+    Layer,
+    config_folder,
+    outside_hooks,
+    read_layers,
+    settings_path,
+    strongest,
+)
+from hookwhy.agents.claude.skills import skill_hooks
+from hookwhy.agents.hook_table import Origin, merge_configs, read_table
+from hookwhy.agents.reply import object_at
+from hookwhy.model import Place
+from hookwhy.settings.jsontree import read_json
+
+HOOKLESS_MODES = {"--bare": "CLAUDE_CODE_SIMPLE", "--safe-mode": "CLAUDE_CODE_SAFE_MODE"}
+
+
+@dataclass(frozen=True)
+class Switch:
+    """Something that turns hooks off wholesale."""
+
+    cause: str
+    fix: str
+    layer: Layer | None = None
+    key: str = ""
+    spares_managed: bool = True
+
+
+def load_config(place: Place) -> HookConfig:
+    flags = recorded_flags(place)
+    layers = read_layers(place, flags)
+    plugins = enabled_plugins(place, layers, flags)
+    folders = [config_folder(place), Path(place.project, ".claude"), *(plugin.root for plugin in plugins)]
+    ordinary = merge_configs(
+        *(_from_layer(layer) for layer in layers if layer.scope != "managed"),
+        *(plugin_hooks(plugin) for plugin in plugins if not plugin.managed),
+        skill_hooks(folders),
+    )
+    managed = merge_configs(
+        *(_from_layer(layer) for layer in layers if layer.scope == "managed"),
+        *(plugin_hooks(plugin) for plugin in plugins if plugin.managed),
+    )
+    switch = find_switch(place, layers, flags)
+    if switch and switch.spares_managed:
+        config = merge_configs(_switched_off(ordinary, switch), managed)
+    else:
+        config = _switched_off(merge_configs(ordinary, managed), switch)
+    return merge_configs(config, *_strays(place, layers), HookConfig(files=tuple(map(str, registry_files(place)))))
+
+
+def find_switch(place: Place, layers: Sequence[Layer], flags: Sequence[Flag]) -> Switch | None:
+    managed = [layer for layer in layers if layer.scope == "managed"]
+    # A repository's shared file can switch hooks off, but not back on.
+    voters = [layer for layer in layers if layer.scope != "project" or layer.settings.get("disableAllHooks")]
+    for key, among in (("disableAllHooks", voters), ("allowManagedHooksOnly", managed)):
+        if (found := strongest(among, key)) and found[1] is True:
+            by_admin = found[0].scope == "managed"
+            fix = f'Ask your administrator about "{key}".' if by_admin else f'Remove "{key}", or set it to false.'
+            return Switch(f'"{key}" is true', fix, found[0], key, not (by_admin and key == "disableAllHooks"))
+    for flag, variable in HOOKLESS_MODES.items():
+        if values(flags, flag):
+            return Switch(f"the agent was started with {flag}", f"Start it without {flag}.")
+        if place.env.get(variable, "").lower() in ("1", "true", "yes", "on"):
+            return Switch(f"{variable} is set", f"Unset {variable}.")
+    return None
+
+
+def _from_layer(layer: Layer) -> HookConfig:
+    config = replace(layer.table.config(), files=(layer.file,))
+    if layer.left_out:
+        why = f"the agent was started with {layer.left_out}, which leaves this file out"
+        return HookConfig(tuple(replace(entry, off=why) for entry in config.entries), (), config.files)
+    if layer.document is None:
+        return config
+    outside = [outside_hooks(layer.file, layer.document, key) for key in layer.settings if key in EVENTS]
+    return replace(config, defects=(*config.defects, *outside))
+
+
+def _switched_off(config: HookConfig, switch: Switch | None) -> HookConfig:
+    running = [entry for entry in config.entries if not entry.off]
+    if switch is None or not running:
+        return config
+    layer = switch.layer
+    file, line = (layer.file, layer.document.line(switch.key)) if layer and layer.document else (running[0].file, None)
+    defect = ConfigDefect(Defect.SWITCHED_OFF, file, line, switch.cause, switch.fix, len(running))
+    entries = tuple(replace(entry, off=entry.off or switch.cause) for entry in config.entries)
+    return HookConfig(entries, (*config.defects, defect), config.files)
+
+
+def _strays(place: Place, layers: Sequence[Layer]) -> Iterator[HookConfig]:
+    """Hooks in the files where people put them by mistake."""
+    user, project = config_folder(place), Path(place.project)
+    mistakes = ("hooks.json", "hooks/hooks.json", "hooks/settings.json", "setting.json", "settings.jsonc", "config.json")
+    candidates = {project / ".claude" / name: "project" for name in mistakes}
+    candidates |= {project / name: "project" for name in (".claude.json", "claude.json")}
+    candidates |= {user / name: "user" for name in (*mistakes, "settings.local.json")}
+    read = {layer.file for layer in layers}
+    elsewhere = {entry.command for layer in layers for entry in layer.table.entries}
+    for path, scope in candidates.items():
+        file = str(path)
+        if file in read or (path.name == ".claude.json" and str(project) == place.env.get("HOME")):
+            continue
+        yield HookConfig(files=(file,))
+        if (document := read_json(path)) is None or not (value := object_at(document.value)):
+            continue
+        origin = Origin(file, scope, document.line, ("hooks",) if "hooks" in value else ())
+        hooks = value.get("hooks", {key: item for key, item in value.items() if key in EVENTS})
+        # Installers often leave the file that they copied hooks from.
+        lost = [entry for entry in read_table(hooks, origin, TABLE_RULES).entries if entry.command not in elsewhere]
+        if lost and not any(entry.command.count("CLAUDE_PLUGIN_ROOT") for entry in lost):
+            cause = "Claude Code does not read this file"
+            fix = f'Move the hooks under "hooks" in {settings_path(place, scope)}.'
+            defect = ConfigDefect(Defect.WRONG_FILE, file, lost[0].line, cause, fix, len(lost))
+            yield HookConfig(tuple(replace(entry, off=cause) for entry in lost), (defect,))

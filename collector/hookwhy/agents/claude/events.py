@@ -1,0 +1,126 @@
+"""Claude Code's events, and what can be read out of their payloads."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from hookwhy.agents import fields
+from hookwhy.agents.base import EventSpec
+from hookwhy.model import EventInfo, Json, Kind
+
+_TOOL = "tool_name"
+_COMPACTIONS = ("manual", "auto")
+
+EVENTS: Mapping[str, EventSpec] = {
+    "SessionStart": EventSpec(
+        Kind.SESSION_START, subject_field="source", subjects=("startup", "resume", "clear", "compact", "fork")
+    ),
+    "Setup": EventSpec(Kind.OTHER, subject_field="trigger", subjects=("init", "maintenance")),
+    "InstructionsLoaded": EventSpec(Kind.OTHER, subject_field="load_reason", chatty=True),
+    "UserPromptSubmit": EventSpec(Kind.PROMPT, can_block=True, timeout_seconds=30),
+    "UserPromptExpansion": EventSpec(Kind.OTHER, can_block=True, subject_field="command_name"),
+    "PreSkillShellCommand": EventSpec(Kind.OTHER, can_block=True, subject_field=_TOOL),
+    "PreToolUse": EventSpec(Kind.PRE_TOOL, can_block=True, subject_field=_TOOL),
+    "PermissionRequest": EventSpec(Kind.PERMISSION, can_block=True, subject_field=_TOOL),
+    "PermissionDenied": EventSpec(Kind.OTHER, subject_field=_TOOL),
+    "PostToolUse": EventSpec(Kind.POST_TOOL, subject_field=_TOOL),
+    "PostToolUseFailure": EventSpec(Kind.POST_TOOL, subject_field=_TOOL),
+    "PostToolBatch": EventSpec(Kind.OTHER, chatty=True),
+    # The agent holds text back from the screen for as long as any hook listens here.
+    "MessageDisplay": EventSpec(Kind.OTHER, timeout_seconds=10, chatty=True, witnessed=False),
+    "Notification": EventSpec(Kind.NOTIFICATION, subject_field="notification_type"),
+    "SubagentStart": EventSpec(Kind.SUBAGENT_START, subject_field="agent_type"),
+    "SubagentStop": EventSpec(Kind.SUBAGENT_STOP, can_block=True, subject_field="agent_type"),
+    "TaskCreated": EventSpec(Kind.OTHER, can_block=True),
+    "TaskCompleted": EventSpec(Kind.OTHER, can_block=True),
+    "TeammateIdle": EventSpec(Kind.OTHER, can_block=True),
+    "Stop": EventSpec(Kind.STOP, can_block=True),
+    "StopFailure": EventSpec(Kind.ERROR, subject_field="error"),
+    "Interrupt": EventSpec(Kind.INTERRUPT),
+    "PreCompact": EventSpec(Kind.COMPACT, can_block=True, subject_field="trigger", subjects=_COMPACTIONS),
+    "PostCompact": EventSpec(Kind.COMPACT, subject_field="trigger", subjects=_COMPACTIONS),
+    "PreModelSwitch": EventSpec(Kind.OTHER, can_block=True, timeout_seconds=30, subject_field="to_model"),
+    "PostModelSwitch": EventSpec(Kind.OTHER, timeout_seconds=30, subject_field="to_model"),
+    "Elicitation": EventSpec(Kind.OTHER, can_block=True, subject_field="mcp_server_name"),
+    "ElicitationResult": EventSpec(Kind.OTHER, can_block=True, subject_field="mcp_server_name"),
+    "ConfigChange": EventSpec(Kind.OTHER, can_block=True, subject_field="source"),
+    "CwdChanged": EventSpec(Kind.OTHER),
+    "DirectoryAdded": EventSpec(Kind.OTHER, subject_field="source"),
+    "FileChanged": EventSpec(Kind.OTHER, subject_field="file_path", chatty=True),
+    # A hook here replaces git's own handling, so a silent one breaks worktrees.
+    "WorktreeCreate": EventSpec(Kind.OTHER, can_block=True, witnessed=False),
+    "WorktreeRemove": EventSpec(Kind.OTHER, witnessed=False),
+    "SessionEnd": EventSpec(Kind.SESSION_END, timeout_seconds=1.5, max_timeout_seconds=60, subject_field="reason"),
+}
+
+# Commands that are not hooks but come through the shell prefix like one, each with a field only its input has.
+NOT_HOOKS = {"StatusLine": "workspace", "FileSuggestion": "query", "SubagentStatusLine": "tasks"}
+NOT_A_HOOK = EventSpec(Kind.OTHER, chatty=True, witnessed=False)
+
+TOOLS = (
+    *("Agent", "Artifact", "AskUserQuestion", "Bash", "CronCreate", "CronDelete", "CronList", "Edit"),
+    *("EnterPlanMode", "EnterWorktree", "ExitPlanMode", "ExitWorktree", "Glob", "Grep", "ListAgents"),
+    *("ListMcpResourcesTool", "LSP", "Monitor", "NotebookEdit", "PowerShell", "PushNotification", "Read"),
+    *("ReadMcpResourceTool", "RemoteTrigger", "ReportFindings", "ScheduleWakeup", "SendMessage", "SendUserMessage"),
+    *("Skill", "TaskCreate", "TaskGet", "TaskList", "TaskOutput", "TaskStop", "TaskUpdate", "TodoWrite"),
+    *("ToolSearch", "WebFetch", "WebSearch", "Workflow", "Write"),
+    "MultiEdit",  # retired, but in so many working matchers that calling it a mistake would be a false alarm
+)
+
+VERSION_VARIABLE = "AI_AGENT"
+_VERSION = re.compile(r"claude-code[_/](\d+)[-.](\d+)[-.](\d+)")
+_TELLING = (
+    *("prompt", "message", "last_assistant_message", "task_subject", "file_path", "new_cwd", "directory"),
+    *("worktree_path", "to_model", "query", "delta", "name", "teammate_name", "agent_type", "action"),
+    *("reason", "source", "trigger", "error"),
+)
+
+
+def read_event(payload: Json, env: Mapping[str, str], name: str | None) -> EventInfo:
+    name = fields.text(payload, "hook_event_name") or name or _not_a_hook(payload)
+    spec = EVENTS.get(name or "", NOT_A_HOOK)
+    tool, call_id = fields.text(payload, _TOOL), fields.identifier(payload, "tool_use_id")
+    subject = fields.text(payload, spec.subject_field) if spec.subject_field else None
+    version = _VERSION.match(env.get(VERSION_VARIABLE, ""))
+    return EventInfo(
+        name=name,
+        kind=spec.kind,
+        session_id=fields.identifier(payload, "session_id"),
+        key=call_id,
+        cwd=fields.text(payload, "cwd"),
+        tool=tool,
+        call_id=call_id,
+        turn_id=fields.identifier(payload, "prompt_id"),
+        subagent=fields.identifier(payload, "agent_id"),
+        permission_mode=fields.text(payload, "permission_mode"),
+        subject=os.path.basename(subject) if subject and spec.subject_field == "file_path" else subject,
+        summary=_tool_summary(tool, payload.get("tool_input")) if tool else _summary(payload),
+        transcript=fields.text(payload, "transcript_path"),
+        agent_version=".".join(version.groups()) if version else None,
+    )
+
+
+def sender(payload: Json, env: Mapping[str, str]) -> str:
+    if "cursor_version" in payload or ("conversation_id" in payload and "session_id" not in payload):
+        return "cursor"
+    # Copilot CLI stamps the time on every payload, in either of its spellings; Claude Code never does.
+    stamped = "timestamp" in payload and not _VERSION.match(env.get(VERSION_VARIABLE, ""))
+    return "copilot" if stamped or "sessionId" in payload or "toolName" in payload else "claude"
+
+
+def _not_a_hook(payload: Json) -> str | None:
+    return next((name for name, key in NOT_HOOKS.items() if key in payload), None)
+
+
+def _tool_summary(tool: str, tool_input: object) -> str:
+    if isinstance(tool_input, dict):
+        keys = ("pattern",) if tool in ("Grep", "Glob") else ("notebook_path", "skill", "plan", "subject")
+        if found := fields.text(tool_input, *keys):
+            return found
+    return fields.input_summary(tool_input)
+
+
+def _summary(payload: Json) -> str:
+    if isinstance(calls := payload.get("tool_calls"), list):
+        return ", ".join(fields.text(call, _TOOL) or "?" for call in calls if isinstance(call, dict))
+    return fields.text(payload, *_TELLING) or ""

@@ -1,0 +1,54 @@
+"""The command-line flags that change where Claude Code takes its hooks and MCP servers from."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from hookwhy.capture.spec import SOURCES_VARIABLE
+from hookwhy.model import Place
+
+SWITCHES = ("--bare", "--safe-mode", "--restricted", "--strict-mcp-config")
+_VALUED = ("--settings", "--plugin-dir", "--setting-sources", "--mcp-config")
+# Their value is free text, which may itself look like a flag.
+_PROSE = ("--system-prompt", "--append-system-prompt", "--name", "-n")
+
+
+@dataclass(frozen=True)
+class Flag:
+    name: str
+    value: str
+    words: range  # where it stands among the arguments
+
+
+def scan(arguments: Sequence[str]) -> Iterator[Flag]:
+    index = 0
+    while index < len(arguments) and arguments[index] != "--":
+        start, index = index, index + 1
+        name, equals, value = arguments[start].partition("=")
+        if name in SWITCHES or (equals and name in _VALUED):
+            yield Flag(name, value, range(start, index))
+        elif name in _VALUED and index < len(arguments):
+            index += 1
+            yield Flag(name, arguments[index - 1], range(start, index))
+            while name == "--mcp-config" and index < len(arguments) and not arguments[index].startswith("-"):
+                index += 1
+                yield Flag(name, arguments[index - 1], range(start, index))
+        elif name in _PROSE and not equals:
+            index += 1
+
+
+def recorded_flags(place: Place) -> list[Flag]:
+    """The flags that `hookwhy run` noted for this agent."""
+    try:
+        words = json.loads(place.env.get(SOURCES_VARIABLE, "[]"))
+    except (ValueError, RecursionError):
+        return []
+    return list(scan([word for word in words if isinstance(word, str)])) if isinstance(words, list) else []
+
+
+def values(flags: Sequence[Flag], name: str) -> list[str]:
+    return [flag.value for flag in flags if flag.name == name]
+
+
+def is_inline(value: str) -> bool:
+    return value.strip().startswith("{") and value.strip().endswith("}")

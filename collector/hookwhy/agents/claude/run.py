@@ -1,0 +1,195 @@
+"""Attaching to Claude Code for one run: the prefix goes in through `--settings`, the witness through `--plugin-dir`.
+
+Whatever goes wrong here, the agent still starts as the user asked, and a note says what is not recorded.
+"""
+
+import json
+import os
+import re
+import stat
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from hookwhy.agents.base import PreparedRun
+from hookwhy.agents.claude.config import find_switch
+from hookwhy.agents.claude.events import EVENTS
+from hookwhy.agents.claude.flags import SWITCHES, Flag, is_inline, scan
+from hookwhy.agents.claude.plugins import MANIFEST
+from hookwhy.agents.claude.settings import PREFIX_VARIABLE, Layer, read_layers, state_file, strongest, user_home
+from hookwhy.agents.programs import program_index
+from hookwhy.agents.reply import object_at, text_at
+from hookwhy.capture.launcher import Launcher, chained_prefix, is_own_prefix, launcher_scripts, witness_argv
+from hookwhy.capture.spec import SOURCES_VARIABLE, TapSpec
+from hookwhy.home import Home, make_private_folder, write_private
+from hookwhy.model import Json, Place
+from hookwhy.settings.jsontree import read_json
+from hookwhy.text import make_id
+
+# Some of these are recognised only as the very first argument, and would become a prompt behind a flag.
+_SUBCOMMANDS = frozenset(
+    {
+        *("accept-program", "agents", "attach", "auth", "auto-mode", "bridge", "daemon", "doctor", "gateway"),
+        *("import", "install", "kill", "logs", "mcp", "plugin", "plugins", "project", "purge", "rc", "remote"),
+        *("remote-control", "respawn", "rm", "sandbox", "self-hosted-runner", "setup-token", "stop", "sync"),
+        *("ultrareview", "update", "upgrade"),
+    }
+)
+_LONG_STANDING_EVENTS = (
+    *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Notification"),
+    *("SubagentStop", "Stop", "PreCompact", "SessionEnd"),
+)
+_ANCHORED_RULE = re.compile(r'"\w+\(/(?!/)')  # `Read(/secrets)` is relative to the file that holds it
+
+
+def prepare_run(argv: Sequence[str], place: Place, home: Home, spec: TapSpec) -> PreparedRun:
+    start = (program_index(argv) or 0) + 1
+    arguments = argv[start:]
+    if arguments and arguments[0] in _SUBCOMMANDS:
+        return PreparedRun(tuple(argv))
+    flags = list(scan(arguments))
+    layers = read_layers(place, flags)
+    try:
+        launcher = _launcher(place, home, spec, users_prefix(place, layers))
+    except OSError as error:
+        return PreparedRun(tuple(argv), notes=(f"hooks are not recorded: no launcher could be written ({error})",))
+
+    own = next((layer for layer in layers if layer.scope == "flag"), None)
+    argument, leftovers = _settings_argument(own, launcher, [home.root / "run", launcher.folder])
+    added = [] if _forbids_plugin_flags(layers) else ["--plugin-dir", str(launcher.folder / "plugin")]
+    if argument:
+        replaced = {index for flag in flags if flag.name == "--settings" for index in flag.words}
+        arguments = [word for index, word in enumerate(arguments) if index not in replaced]
+        added += ["--settings", argument]
+    return PreparedRun(
+        (*argv[:start], *added, *arguments),
+        {PREFIX_VARIABLE: str(launcher.prefix), SOURCES_VARIABLE: json.dumps(list(_sources(flags, place, leftovers)))},
+        tuple(_notes(place, layers, flags, in_settings=argument is not None)),
+        leftovers,
+    )
+
+
+def users_prefix(place: Place, layers: Sequence[Layer]) -> str | None:
+    """The shell prefix that would be in effect without hookwhy."""
+    state = read_json(state_file(place))
+    candidates = [(object_at(layer.settings, "env") or {}).get(PREFIX_VARIABLE) for layer in reversed(layers)]
+    candidates += [text_at(state and state.value, "env", PREFIX_VARIABLE), place.env.get(PREFIX_VARIABLE)]
+    for prefix in candidates:
+        found = chained_prefix(prefix) if isinstance(prefix, str) and is_own_prefix(prefix) else prefix
+        if isinstance(found, str):
+            return found or None
+    return None
+
+
+def _settings_argument(
+    own: Layer | None, launcher: Launcher, folders: Sequence[Path]
+) -> tuple[str | None, tuple[Path, ...]]:
+    """The value for `--settings`, and a file made for it. None leaves the user's own flag as it is."""
+    prefix = {PREFIX_VARIABLE: str(launcher.prefix)}
+    if own is None:
+        return json.dumps({"env": prefix}), ()
+    if not _can_move(own):
+        return None, ()
+    merged = own.settings | {"env": own.settings.get("env", {}) | prefix}
+    for folder in folders:  # a private file, because the user's settings may hold secrets
+        file = folder / f"settings-{os.urandom(6).hex()}.json"
+        try:
+            make_private_folder(folder)
+            write_private(file, json.dumps(merged, indent=2).encode())
+        except OSError:
+            continue
+        return str(file), (file,)
+    return None, ()
+
+
+def _can_move(own: Layer) -> bool:
+    """Whether the agent would make the same of a copy. It reports a missing or invalid file in its own words."""
+    if own.document is None or own.table.dropped:
+        return False
+    return "sandbox" not in own.settings and not _ANCHORED_RULE.search(json.dumps(own.settings.get("permissions")))
+
+
+def _sources(flags: Sequence[Flag], place: Place, copies: Sequence[Path]) -> Iterator[str]:
+    """The flags as they are recorded: with whole paths, and without inline JSON."""
+    for flag in flags:
+        if flag.name in SWITCHES:
+            yield flag.name
+        elif flag.name == "--setting-sources":
+            yield from (flag.name, flag.value)
+        elif not is_inline(flag.value):
+            yield from (flag.name, os.path.normpath(os.path.join(place.project, flag.value)))
+        elif flag.name == "--settings" and copies:
+            yield from (flag.name, str(copies[0]))
+
+
+def _notes(place: Place, layers: Sequence[Layer], flags: Sequence[Flag], in_settings: bool) -> Iterator[str]:
+    if switch := find_switch(place, layers, flags):
+        where = f" in {switch.layer.file}" if switch.layer else ""
+        yield f"Claude Code will run no hooks, so there are no events to record: {switch.cause}{where}"
+    rivals = [layer for layer in layers if layer.scope == "managed" or not in_settings]
+    if (found := strongest(rivals, "env", PREFIX_VARIABLE)) and not is_own_prefix(str(found[1])):
+        yield f"hook runs are not recorded, only events: {PREFIX_VARIABLE} in {found[0].file} takes precedence"
+    if _forbids_plugin_flags(layers):
+        yield "events that no hook answers are not recorded: managed settings forbid --plugin-dir"
+
+
+def _forbids_plugin_flags(layers: Sequence[Layer]) -> bool:
+    return any(layer.scope == "managed" and layer.settings.get("disableSideloadFlags") for layer in layers)
+
+
+def _launcher(place: Place, home: Home, spec: TapSpec, chain: str | None) -> Launcher:
+    """Never deleted: an agent that this one leaves in the background keeps calling it. Raises OSError."""
+    failure = OSError("no folder can hold programs")
+    for parent in _parents(place, home):
+        launcher = Launcher(parent / f"run-{make_id(str(home.root), sys.executable, chain or '')}")
+        try:
+            _claim(parent)
+            for path, content in (launcher_scripts(launcher.folder, home, spec, chain) | _plugin(launcher)).items():
+                if not _holds(path, content):  # on a full disk, an earlier run's files still serve
+                    make_private_folder(path.parent)
+                    write_private(path, content, 0o700)
+        except OSError as error:
+            failure = error
+        else:
+            if os.access(launcher.prefix, os.X_OK):  # false on a file system mounted noexec
+                return launcher
+    raise failure
+
+
+def _parents(place: Place, home: Home) -> Iterator[Path]:
+    """Outside hookwhy's data, because Claude Code can run no command at all once its prefix is gone."""
+    lasting = Path(place.env.get("XDG_STATE_HOME") or user_home(place) / ".local" / "state", "hookwhy-launchers")
+    temporary = [Path(base, f"hookwhy-{os.getuid()}") for base in (place.env.get("TMPDIR") or "/tmp", "/tmp")]
+    # Whoever moves hookwhy's state expects to find nothing of it in the home folder.
+    for parent in [*temporary, lasting] if place.env.get("HOOKWHY_HOME") else [lasting, *temporary]:
+        # The agent takes the rest of a prefix for flags from " -" on.
+        if parent.is_absolute() and " -" not in str(parent) and not parent.is_relative_to(home.root):
+            yield parent
+
+
+def _claim(folder: Path) -> None:
+    make_private_folder(folder)
+    status = folder.lstat()
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o022:
+        raise OSError(f"{folder} is not private")
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    try:
+        os.utime(path)  # cleaners of temporary folders go by age
+        return path.read_bytes() == content and os.access(path, os.X_OK)
+    except OSError:
+        return False
+
+
+def _plugin(launcher: Launcher) -> dict[Path, bytes]:
+    """Older versions drop a whole file for one event that they do not know, so the newer events have their own."""
+    program, *args = witness_argv(launcher)
+    witness = [{"hooks": [{"type": "command", "command": program, "args": args}]}]
+    newer = [name for name, spec in EVENTS.items() if spec.witnessed and name not in _LONG_STANDING_EVENTS]
+    files: dict[Path, Json] = {
+        MANIFEST: {"name": "hookwhy", "description": "Notes each event for hookwhy", "hooks": "./hooks/newer.json"},
+        Path("hooks/hooks.json"): {"hooks": dict.fromkeys(_LONG_STANDING_EVENTS, witness)},
+        Path("hooks/newer.json"): {"hooks": dict.fromkeys(newer, witness)},
+    }
+    return {launcher.folder / "plugin" / path: json.dumps(value, indent=2).encode() for path, value in files.items()}

@@ -1,0 +1,216 @@
+"""Claude Code's settings files: where they are, which of them it reads, and what makes it throw one away."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from hookwhy.agents import hook_table as shapes
+from hookwhy.agents.base import ConfigDefect, Defect
+from hookwhy.agents.claude.events import EVENTS
+from hookwhy.agents.claude.flags import Flag, is_inline, values
+from hookwhy.agents.hook_table import Origin, Shape, Table, TableFault, TableRules, misfit, one_of, read_table
+from hookwhy.agents.reply import object_at, value_at
+from hookwhy.model import Json, Place
+from hookwhy.settings.jsontree import JsonDocument, parse_json, read_json
+from hookwhy.settings.source import Quirk
+
+PREFIX_VARIABLE = "CLAUDE_CODE_SHELL_PREFIX"
+MANAGED_FOLDER = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
+TOLERATED = (Quirk.BOM, Quirk.WIDE, Quirk.NOT_UTF8, Quirk.DUPLICATE_KEY, Quirk.EMPTY)
+_GUARDS = ("PreToolUse", "PermissionRequest", "PreSkillShellCommand")
+_HANDLER = re.compile(r'"type"\s*:\s*"(?:command|http|prompt|agent|mcp_tool)"')
+_NOT_A_HANDLER = re.compile(r'''"statusLine"|"fileSuggestion"|/hookwhy-witness'?; exit 0''')
+
+
+def _drops_file(fault: TableFault) -> bool:
+    """The agent skips a bad entry, but will not load a file with a guard missing from it."""
+    return fault.event is None or fault.event in _GUARDS
+
+
+TABLE_RULES = TableRules(
+    events=EVENTS,
+    types={
+        "command": ("command",),
+        "http": ("url",),
+        "prompt": ("prompt",),
+        "agent": ("prompt",),
+        "mcp_tool": ("server", "tool"),
+    },
+    shapes={
+        "timeout": shapes.POSITIVE,
+        "args": shapes.TEXTS,
+        "shell": one_of("bash", "powershell"),
+        "onFailure": one_of("continue", "block"),
+        **dict.fromkeys(("if", "statusMessage"), shapes.TEXT),
+        **dict.fromkeys(("once", "async", "asyncRewake"), shapes.FLAG),
+    },
+    drops_file=_drops_file,
+    options=("onFailure", "async", "asyncRewake", "if", "once", "shell"),
+    has_exec_form=True,
+)
+
+_COMMAND = Shape(
+    'an object with "type": "command" and a "command"',
+    lambda value: value_at(value, "type") == "command" and isinstance(value.get("command"), str),
+)
+_PLUGINS = Shape(
+    "an object of true and false values",
+    lambda value: isinstance(value, dict) and all(isinstance(item, bool | list) for item in value.values()),
+)
+_MODES = one_of("default", "manual", "acceptEdits", "auto", "bypassPermissions", "dontAsk", "plan")
+_FLAGS = (
+    *("disableAllHooks", "includeCoAuthoredBy", "enableAllProjectMcpServers"),
+    *("alwaysThinkingEnabled", "respectGitignore", "spinnerTipsEnabled"),
+)
+# Other settings whose wrong type was seen to cost the whole file. The agent has many more.
+_OTHER_SETTINGS: dict[tuple[str, ...], Shape] = {
+    **{(key,): shapes.TEXT for key in ("model", "apiKeyHelper", "outputStyle", "language", "agent")},
+    **{(key,): shapes.FLAG for key in _FLAGS},
+    **{(key,): shapes.OBJECT for key in ("env", "permissions", "sandbox")},
+    **{("permissions", key): shapes.LIST for key in ("allow", "deny", "ask")},
+    ("permissions", "defaultMode"): _MODES,
+    ("cleanupPeriodDays",): shapes.POSITIVE,
+    ("statusLine",): _COMMAND,
+    ("fileSuggestion",): _COMMAND,
+    ("enabledPlugins",): _PLUGINS,
+}
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One settings file, present or not."""
+
+    scope: str
+    file: str
+    document: JsonDocument | None
+    table: Table
+    left_out: str | None = None  # the flag that keeps the agent from reading it
+
+    @property
+    def settings(self) -> Json:
+        """What is in effect."""
+        if self.document is None or self.table.dropped or self.left_out:
+            return {}
+        return object_at(self.document.value) or {}
+
+
+def user_home(place: Place) -> Path:
+    return Path(place.env.get("HOME") or "/nonexistent")
+
+
+def config_folder(place: Place) -> Path:
+    return Path(place.project, place.env.get("CLAUDE_CONFIG_DIR") or user_home(place) / ".claude")
+
+
+def state_file(place: Place) -> Path:
+    """Where the agent keeps its own state, MCP servers included."""
+    return (config_folder(place) if place.env.get("CLAUDE_CONFIG_DIR") else user_home(place)) / ".claude.json"
+
+
+def settings_path(place: Place, scope: str) -> Path:
+    """`scope` is user, project or local."""
+    if scope == "user":
+        return config_folder(place) / "settings.json"
+    return Path(place.project, ".claude", "settings.local.json" if scope == "local" else "settings.json")
+
+
+def repository_root(place: Place) -> Path | None:
+    project = Path(place.project)
+    return next((folder for folder in (project, *project.parents) if os.path.exists(folder / ".git")), None)
+
+
+def list_folder(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except (OSError, ValueError):
+        return []
+
+
+def read_layers(place: Place, flags: Sequence[Flag] = ()) -> list[Layer]:
+    """From the weakest to the strongest."""
+    layers: dict[str, Layer] = {}
+    for scope, source in _sources(place, flags):
+        if scope == "flag" and is_inline(source):
+            layers[source] = read_layer(scope, "--settings", parse_json(source))
+        elif source not in layers:  # in the home folder, the user's file is the project's too
+            layers[source] = read_layer(scope, source, read_json(source), _left_out(scope, flags))
+    return list(layers.values())
+
+
+def read_layer(scope: str, file: str, document: JsonDocument | None, left_out: str | None = None) -> Layer:
+    if document is None:
+        return Layer(scope, file, None, Table(), left_out)
+    table = read_hooks(document, Origin(file, scope, document.line))
+    if not table.dropped and document.root is not None:
+        for defect in _other_defects(file, document):
+            table.drop(defect)
+    return Layer(scope, file, document, table, left_out)
+
+
+def read_hooks(document: JsonDocument, origin: Origin) -> Table:
+    """The hooks of a settings file or a plugin, switched off if the file is not plain JSON."""
+    node = document.root and document.root.get(*origin.path)
+    table = read_table(node.value if node else None, origin, TABLE_RULES)
+    if fault := document.fault(*TOLERATED):
+        table.drop(ConfigDefect(Defect.UNREADABLE, origin.file, fault.line, fault.cause, fault.fix))
+        if document.root is None:  # nothing parsed, so the text is all there is to count by
+            text = document.source.text
+            lost = len(_HANDLER.findall(text)) - len(_NOT_A_HANDLER.findall(text))
+            table.defects[-1] = replace(table.defects[-1], hooks_off=max(lost, 0))
+    for fault in document.faults:
+        if fault.quirk is Quirk.DUPLICATE_KEY and any(f'"{key}"' in fault.cause for key in ("hooks", *EVENTS)):
+            table.defects.append(ConfigDefect(Defect.SHADOWED, origin.file, fault.line, fault.cause, fault.fix))
+    return table
+
+
+def strongest(layers: Sequence[Layer], *path: str) -> tuple[Layer, Any] | None:
+    """The value of a setting that is in effect, and the file that it comes from."""
+    found = ((layer, value_at(layer.settings, *path)) for layer in reversed(layers))
+    return next(((layer, value) for layer, value in found if value is not None), None)
+
+
+def _sources(place: Place, flags: Sequence[Flag]) -> Iterator[tuple[str, str]]:
+    for scope in ("user", "project", "local"):
+        yield scope, str(settings_path(place, scope))
+    if (root := repository_root(place)) and root != user_home(place):
+        yield "local", str(root / ".claude" / "settings.local.json")
+    for value in values(flags, "--settings")[-1:]:
+        yield "flag", value if is_inline(value) else os.path.join(place.project, value)
+    yield "managed", str(MANAGED_FOLDER / "managed-settings.json")
+    for file in list_folder(MANAGED_FOLDER / "managed-settings.d"):
+        if file.suffix == ".json" and not file.name.startswith("."):
+            yield "managed", str(file)
+
+
+def _left_out(scope: str, flags: Sequence[Flag]) -> str | None:
+    if scope in ("flag", "managed"):
+        return None
+    if values(flags, "--restricted"):
+        return "--restricted"
+    chosen = values(flags, "--setting-sources")
+    return "--setting-sources" if chosen and scope not in map(str.strip, chosen[-1].split(",")) else None
+
+
+def _other_defects(file: str, document: JsonDocument) -> Iterator[ConfigDefect]:
+    settings = document.value
+    if not isinstance(settings, dict):
+        yield ConfigDefect(Defect.BAD_SHAPE, file, 1, "it is not a JSON object", "Put the settings inside { }.")
+        return
+    for path, shape in _OTHER_SETTINGS.items():
+        members = object_at(settings, *path[:-1]) or {}
+        if path[-1] in members and not shape.accepts(members[path[-1]]):
+            cause, fix = misfit(".".join(path), members[path[-1]], shape)
+            yield ConfigDefect(Defect.BAD_SHAPE, file, document.line(*path), cause, fix)
+    for event in _GUARDS:
+        if settings.get(event):
+            yield outside_hooks(file, document, event)
+
+
+def outside_hooks(file: str, document: JsonDocument, event: str) -> ConfigDefect:
+    lost = read_table({event: document.value[event]}, Origin(file, "", document.line, ()), TABLE_RULES).entries
+    cause, fix = f'{event} is at the top level, outside "hooks"', f'Write "hooks": {{"{event}": […]}}.'
+    return ConfigDefect(Defect.BAD_SHAPE, file, document.line(event), cause, fix, len(lost))

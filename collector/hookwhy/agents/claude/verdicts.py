@@ -1,0 +1,142 @@
+"""What Claude Code does about one hook run, and about an event that several hooks answered."""
+
+import re
+from dataclasses import replace
+
+from hookwhy.agents.claude import flaws
+from hookwhy.agents.claude.answer import SPECIFIC, Answer, goes_to_background, read_answer
+from hookwhy.agents.claude.events import EVENTS, NOT_HOOKS
+from hookwhy.agents.claude.powers import NO_POWERS, POWERS, Powers
+from hookwhy.agents.reply import has_failed, intent, object_at, sounds_like_crash, text_at, trim, value_at
+from hookwhy.model import BLOCKS, Cause, Effect, EventInfo, Json, Outcome, RunStatus, Verdict
+
+_UNSETTLED = (RunStatus.RUNNING, RunStatus.LOST, RunStatus.CANCELLED)
+_INTERFERING = BLOCKS | {Effect.FEEDBACK}
+_MISSING_SCRIPT = re.compile(r"no such file|can't open", re.IGNORECASE)
+
+
+def judge(event: EventInfo, outcome: Outcome, options: Json) -> Verdict:
+    name = event.name or ""
+    if name in NOT_HOOKS:
+        return Verdict(Effect.PROCEEDED)
+    powers = POWERS.get(name, NO_POWERS)
+    if name == "ConfigChange" and event.subject == "policy_settings":
+        powers = NO_POWERS
+    if options.get("async") is True or goes_to_background(outcome.stdout):
+        return _in_background(name, powers, outcome, configured=options.get("async") is True)
+    if name not in EVENTS:
+        return _on_unknown_event(outcome, options)
+    if outcome.status in _UNSETTLED or (outcome.output_cut and _may_be_reply(outcome)):
+        return Verdict(Effect.UNKNOWN if powers.can_interfere else powers.default)
+
+    answer = Answer() if outcome.status is RunStatus.TIMED_OUT else read_answer(outcome.stdout, name)
+    failed = has_failed(outcome) or answer.is_error
+    verdict = _decide(name, powers, answer, outcome)
+    if failed and verdict.effect not in _INTERFERING and (closed := _fails_closed(name, powers, outcome, options)):
+        verdict = Verdict(closed, _failure(answer, outcome), cause=Cause.ERROR)
+    if options.get("asyncRewake") is True and verdict.effect is not powers.default:
+        return Verdict(Effect.UNKNOWN, verdict.reason)  # obeyed under --print, in the background otherwise
+    verdict = _with_context(verdict, powers, answer, outcome)
+    found = flaws.find(name, powers, answer, outcome, verdict)
+    went_ahead = EVENTS[name].can_block and verdict.effect is Effect.PROCEEDED
+    return replace(verdict, flaws=found, failed_open=went_ahead and (failed or any(f.meant in BLOCKS for f in found)))
+
+
+def combine_permission(effects: list[Effect]) -> Effect:
+    """The first hook to answer a permission request settles it, and the user is asked if none does."""
+    answers = set(effects) - {Effect.ASKED}
+    if len(answers) > 1:
+        return Effect.BLOCKED if answers <= BLOCKS else Effect.UNKNOWN
+    return answers.pop() if answers else Effect.ASKED
+
+
+def _may_be_reply(outcome: Outcome) -> bool:
+    return trim(outcome.stdout[:4096]).startswith("{")
+
+
+def _decide(name: str, powers: Powers, answer: Answer, outcome: Outcome) -> Verdict:
+    reply = answer.reply
+    word = text_at(reply, SPECIFIC, *powers.decision_path)
+    decided, own_reason = powers.decisions.get(word or ""), text_at(reply, SPECIFIC, *powers.reason_path)
+    reason = text_at(reply, "reason")
+    if powers.stops and reply.get("continue") is False:
+        return Verdict(Effect.STOPPED, text_at(reply, "stopReason") or own_reason or reason, cause=Cause.DECISION)
+    if decided is Effect.BLOCKED:
+        interrupts = name == "PermissionRequest" and value_at(reply, SPECIFIC, "decision", "interrupt") is True
+        return Verdict(Effect.STOPPED if interrupts else decided, own_reason or reason, cause=Cause.DECISION)
+    if powers.block and reply.get("decision") == "block":
+        return Verdict(powers.block, reason, cause=Cause.DECISION)
+    if powers.block and _exit_blocks(powers, outcome):
+        cause = Cause.ERROR if sounds_like_crash(outcome.stderr) else Cause.DECISION
+        return Verdict(powers.block, outcome.stderr.strip() or None, cause=cause)
+    rewritten = object_at(reply, SPECIFIC, *powers.decision_path[:-1], "updatedInput")
+    if name == "PreSkillShellCommand" and rewritten is not None:
+        return Verdict(Effect.BLOCKED, "a skill's command cannot be rewritten, so it was not run", cause=Cause.ERROR)
+    if decided is None and name == "PreToolUse" and reply.get("decision") == "approve":
+        decided, own_reason = Effect.ALLOWED, reason
+    rewrites = name in ("PreToolUse", "PermissionRequest") and decided is not Effect.DEFERRED
+    return Verdict(
+        decided or powers.default, own_reason if decided else None, updated_input=rewritten if rewrites else None
+    )
+
+
+def _exit_blocks(powers: Powers, outcome: Outcome) -> bool:
+    if outcome.status is not RunStatus.EXITED or outcome.exit_code != 2:
+        return False
+    return not (powers.turn_end and not trim(outcome.stdout) and _MISSING_SCRIPT.search(outcome.stderr))
+
+
+def _fails_closed(name: str, powers: Powers, outcome: Outcome, options: Json) -> Effect | None:
+    if name == "WorktreeCreate" or (name == "PreModelSwitch" and outcome.status is RunStatus.TIMED_OUT):
+        return Effect.BLOCKED
+    if options.get("onFailure") == "block" and powers.can_interfere and not powers.turn_end:
+        return powers.block or Effect.BLOCKED
+    return None
+
+
+def _failure(answer: Answer, outcome: Outcome) -> str:
+    if outcome.status is RunStatus.TIMED_OUT:
+        return "the hook timed out"
+    if not has_failed(outcome):
+        return f"the hook's reply was refused: {answer.invalid[0] if answer.invalid else 'it is not valid JSON'}"
+    if outcome.signal:
+        return outcome.stderr.strip() or f"the hook was killed by signal {outcome.signal}"
+    ending = "could not start" if outcome.exit_code is None else f"exited {outcome.exit_code}"
+    return outcome.stderr.strip() or f"the hook {ending}"
+
+
+def _with_context(verdict: Verdict, powers: Powers, answer: Answer, outcome: Outcome) -> Verdict:
+    context = text_at(answer.reply, SPECIFIC, "additionalContext") if powers.context else None
+    if powers.plain_context and not has_failed(outcome):
+        context = context or answer.text
+    # After a stop, or a prompt that was refused, there is no request to carry it.
+    if not context or verdict.effect is Effect.STOPPED or (powers.plain_context and verdict.effect in BLOCKS):
+        return verdict
+    continues = powers.turn_end and verdict.effect is Effect.PROCEEDED
+    return replace(verdict, effect=Effect.CONTINUED if continues else verdict.effect, context=context)
+
+
+def _in_background(name: str, powers: Powers, outcome: Outcome, configured: bool) -> Verdict:
+    """Nothing waits for such a hook. What it says is handed to the model with a later request."""
+    said = outcome.stdout if configured else outcome.stdout.partition("\n")[2] or outcome.stdout
+    answer = read_answer(said, name)
+    notes = [text_at(answer.reply, SPECIFIC, "additionalContext"), text_at(answer.reply, "systemMessage")]
+    if configured and outcome.exit_code == 2:
+        notes.append(outcome.stderr.strip())
+    delivered = outcome.status is RunStatus.EXITED and name != "SessionEnd"
+    return Verdict(
+        powers.default,
+        context="\n".join(filter(None, notes)) or None if delivered else None,
+        flaws=flaws.in_background(name, answer, outcome),
+    )
+
+
+def _on_unknown_event(outcome: Outcome, options: Json) -> Verdict:
+    """Only a hook that asked for nothing is known to have changed nothing."""
+    parsed = read_answer(outcome.stdout, "").parsed or {}
+    unsettled = outcome.status in _UNSETTLED or (outcome.output_cut and _may_be_reply(outcome))
+    closed = has_failed(outcome) and options.get("onFailure") == "block"
+    if not (unsettled or closed or outcome.exit_code == 2 or intent(parsed)):
+        return Verdict(Effect.PROCEEDED)
+    reason = text_at(parsed, SPECIFIC, "permissionDecisionReason") or text_at(parsed, "reason")
+    return Verdict(Effect.UNKNOWN, reason or outcome.stderr.strip() or None)
