@@ -1,5 +1,6 @@
 """Gemini CLI's hooks and MCP servers, from its settings files and its extensions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from hookwhy.agents import hook_files
 from hookwhy.agents.base import ConfigDefect, Defect, HookConfig, McpServer
 from hookwhy.agents.gemini import places
 from hookwhy.agents.gemini.events import EVENTS
-from hookwhy.agents.hook_table import TEXT, Handler, Origin, Shape, Table, TableRules, read_table
+from hookwhy.agents.hook_table import ANYTHING, TEXT, Handler, Origin, Table, TableRules, misfit, read_table
 from hookwhy.agents.reply import value_at
 from hookwhy.model import HookEntry, Place
 from hookwhy.settings.jsontree import JsonDocument, Node, read_json
@@ -19,7 +20,7 @@ RULES = TableRules(
     events=EVENTS,
     types={"command": ("command",)},
     shapes={},
-    matcher=Shape(TEXT.words, lambda value: not value or TEXT.accepts(value)),
+    matcher=ANYTHING,
     group_options=("sequential",),
     other_keys=("enabled", "disabled", "notifications"),
     timeout_unit_seconds=0.001,
@@ -66,6 +67,8 @@ def read_hooks(place: Place) -> Hooks:
         if (distrust := hook_files.switch_off(from_settings, distrust)).hooks_off:
             hooks.defects.append(distrust)
     _apply_switches(hooks, layers)
+    for layer in layers:
+        _break_events(hooks, layer)
     folders = dict.fromkeys([places.project_settings(place).parent, places.user_folder(place)])
     for folder in folders:
         strays = [folder / name for name in ("hooks.json", "hooks/hooks.json", "settings.local.json")]
@@ -184,13 +187,36 @@ def _apply_switches(hooks: Hooks, layers: list[_Layer]) -> None:
             _disable(hooks, name, str(layer.path), layer.document.line("hooksConfig", "disabled", index))
 
 
+def _break_events(hooks: Hooks, layer: _Layer) -> None:
+    """A matcher that is not a string makes the agent fail while it picks that event's hooks, so none of them runs."""
+    for event, spec in EVENTS.items():
+        groups = value_at(layer.document.value, "hooks", event)
+        for index, group in enumerate(groups if spec.subject_field and isinstance(groups, list) else ()):
+            if (matcher := value_at(group, "matcher")) in (None, False) or TEXT.accepts(matcher):
+                continue
+            cause, fix = misfit("matcher", matcher, TEXT)
+            cause += f", so no {event} hook runs"
+            lost = _switch_off_some(hooks, cause, partial(_is_on, event))
+            line = layer.document.line("hooks", event, index, "matcher")
+            hooks.defects.append(ConfigDefect(Defect.BAD_SHAPE, str(layer.path), line, cause, fix, lost))
+
+
+def _is_on(event: str, handler: Handler) -> bool:
+    return handler.entry.event == event
+
+
+def _switch_off_some(hooks: Hooks, why: str, chooses: Callable[[Handler], bool]) -> int:
+    """Gives the number of the user's hooks that were working until now."""
+    before = sum(not entry.off for table in hooks.tables for entry in table.entries)
+    for table in hooks.tables:
+        hook_files.revise(table, lambda handler: {"off": handler.entry.off or why} if chooses(handler) else {})
+    return before - sum(not entry.off for table in hooks.tables for entry in table.entries)
+
+
 def _disable(hooks: Hooks, name: object, file: str, line: int | None) -> None:
     def is_named(handler: Handler) -> bool:
-        return not handler.entry.off and (handler.raw.get("name") or handler.raw.get("command")) == name
+        return (handler.raw.get("name") or handler.raw.get("command")) == name
 
-    lost = sum(is_named(handler) and not handler.is_witness for table in hooks.tables for handler in table.handlers)
-    for table in hooks.tables:
-        hook_files.revise(table, lambda h: {"off": "it is listed in hooksConfig.disabled"} if is_named(h) else {})
-    if lost:
+    if lost := _switch_off_some(hooks, "it is listed in hooksConfig.disabled", is_named):
         cause, fix = f"`{name}` is listed in hooksConfig.disabled", "Take it off that list, or use /hooks enable."
         hooks.defects.append(ConfigDefect(Defect.SWITCHED_OFF, file, line, cause, fix, lost))
