@@ -107,6 +107,7 @@ class Diagnostic:
     timed_out_at: int | None = None
     given_up: bool = False  # it timed out because it was told to stop, not because its budget had passed
     ended_at: int | None = None
+    followed: bool = True  # False once its runner has left, or been killed, without seeing the end
     stopped: bool = False  # it ended because someone asked it to
     oom_killed: bool = False  # the kernel counted an out-of-memory kill while it ran
     agent: str | None = None  # the agent that it is, or the one that started it
@@ -145,12 +146,26 @@ class Diagnostic:
 def settled(facts: Diagnostic) -> Diagnostic:
     """With the status and phase that the facts add up to. A success keeps no traceback and no output."""
     status, phase = _verdict(facts)
-    alive = True if status is Status.TIMED_OUT else facts.alive
+    alive = status is Status.TIMED_OUT or (facts.alive if facts.ended_at is None else False)
     result = replace(facts, status=status, phase=phase, alive=alive)
     if result.failed:
         return result
     result = replace(result, traceback_tail=None, stdout_tail=None, stderr_tail=None, processes=())
     return replace(result, message=None, message_from=Voice.RUNNER, exception_type=None)
+
+
+def heard(facts: Diagnostic, handshakes: Sequence[Handshake], error: str | None) -> Diagnostic:
+    """With handshakes that were learnt from a session's events, and the agent's words for its `startup_error`."""
+    earliest: dict[Step, Handshake] = {}
+    for handshake in sorted((*facts.handshakes, *handshakes), key=lambda each: each.at or 0):
+        if Step.READY not in earliest:
+            earliest.setdefault(handshake.kind, handshake)
+    facts = replace(facts, handshakes=tuple(earliest.values()))
+    if error and Step.STARTUP_ERROR in earliest:
+        facts = replace(facts, message=error, message_from=Voice.ERROR)
+    if facts.ended_at is None and (ready := earliest.get(Step.READY)) and ready.at:
+        facts = replace(facts, duration_seconds=max(ready.at - facts.started_at, 0) / 1e6)
+    return settled(facts)
 
 
 def _verdict(facts: Diagnostic) -> tuple[Status, Phase]:
@@ -168,7 +183,7 @@ def _verdict(facts: Diagnostic) -> tuple[Status, Phase]:
         return Status.FAILED, phase
     if facts.timed_out_at is not None:
         return Status.TIMED_OUT, phase
-    if facts.phase == Phase.UNKNOWN:  # the runner was lost
+    if not facts.followed:
         return Status.FAILED, Phase.UNKNOWN
     if facts.ended_at is None:
         return Status.STARTING, phase
@@ -230,7 +245,9 @@ def without_bodies(diagnostic: Diagnostic) -> Diagnostic:
 
 def without_text(diagnostic: Diagnostic) -> Diagnostic:
     """For `capture = "metadata"`: nothing that the process wrote, and no argument but the names of flags."""
-    result = replace(rewritten(diagnostic, str, without_values), **dict.fromkeys(_TAILS))
+    result = replace(
+        rewritten(diagnostic, str, without_values), traceback_tail=None, stdout_tail=None, stderr_tail=None
+    )
     if diagnostic.stray_line:
         result = replace(result, stray_line=LEFT_OUT)
     if diagnostic.message_from is Voice.RUNNER:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from hookwhy.diagnostic import Diagnostic, Phase, Status, Step, Target, ending
+from hookwhy.diagnostic import Diagnostic, Phase, Status, Step, ending
 from hookwhy.text import duration
 
 
@@ -17,9 +17,6 @@ class Mark(StrEnum):
     STOPPED = "stopped"  # on request, which is no failure
     UNSEEN = "unseen"  # nothing reported on it either way
     NOT_REACHED = "not_reached"
-
-
-GLYPHS = dict(zip(Mark, "✓…✗⧗■?·", strict=True))
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +89,7 @@ def _top(diagnostic: Diagnostic, phase: str, label: str) -> Rung:
             )
         return Rung(phase, label, Mark.FAILED, ended, how if diagnostic.exitcode else diagnostic.exception_type or how)
     if diagnostic.ended_at is None:
-        if diagnostic.status is Status.READY and diagnostic.target_type == Target.WORKER:
+        if not diagnostic.followed:
             return Rung(phase, label, Mark.UNSEEN, note="not followed after ready")
         return Rung(phase, label, Mark.WAITING)
     finished = phase == Phase.EXECUTE and not diagnostic.exitcode

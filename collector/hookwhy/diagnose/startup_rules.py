@@ -7,11 +7,13 @@ import shlex
 import signal
 from collections.abc import Callable, Iterator
 
+from hookwhy.diagnose import startup_codes as codes
+from hookwhy.diagnose.rule import Rule
 from hookwhy.diagnostic import LEFT_OUT, Diagnostic, Phase, Status, Step, Target, Voice, ending, signal_name
-from hookwhy.model import Finding, Severity
+from hookwhy.model import Finding
 from hookwhy.text import duration, one_line
 
-Cause = tuple[str, str, str]  # code, message, fix
+Cause = tuple[Rule, str, str]  # with its message and its fix
 
 _NOUNS = {Target.MCP_SERVER: "MCP server ", Target.WORKER: "Worker "}
 _SHELL_COMPLAINT = re.compile(r"([^:]+): (?:command )?(not found|No such file or directory|Permission denied)$")
@@ -25,26 +27,26 @@ _SIGNAL_FIXES = {
 }
 _AGENT_TROUBLES = (
     (
-        "agent_bad_flag",
+        codes.AGENT_BAD_FLAG,
         r"unknown (option|argument|command)|unexpected argument|unrecognized|option .* (is invalid|argument missing)",
         "rejected its command line",
         "Correct the flag; its --help lists them.",
     ),
     (
-        "agent_not_logged_in",
+        codes.AGENT_NOT_LOGGED_IN,
         r"not logged in|/login|api[ _-]?key|\b401\b|unauthori[sz]ed|authenticat|auth method",
         "is not logged in",
         "Log in, or set its API key in the environment that starts it.",
     ),
     (
-        "agent_api_unreachable",
+        codes.AGENT_API_UNREACHABLE,
         r"unable to connect|connection ?(refused|error|reset|failed)|ECONN|ENOTFOUND|fetch failed|sending request"
         r"|(?:request|connect\w*) timed out",
         "could not reach its API",
         "Check the network, any proxy, and the API address in its settings and environment.",
     ),
     (
-        "agent_bad_state",
+        codes.AGENT_BAD_STATE,
         r"corrupt|invalid json|json parse|unexpected (token|end)|error (in|loading|parsing) .*(json|toml|config)",
         "could not read one of its own files",
         "Repair the file that it names, or move it aside.",
@@ -59,22 +61,22 @@ def startup_findings(diagnostic: Diagnostic, repeats: int = 1) -> tuple[Finding,
 
 def _findings(d: Diagnostic, repeats: int) -> Iterator[Finding]:
     if d.failed:
-        code, message, fix = next(cause for rule in _CAUSES if (cause := rule(d)))
-        yield Finding(code, Severity.ERROR, message, fix, d.config_file)
+        rule, message, fix = next(cause for explain in _CAUSES if (cause := explain(d)))
+        yield rule.finding(message, fix, file=d.config_file)
     if d.stray_line is not None:
         line = "a line" if d.stray_line == LEFT_OUT else f"`{one_line(d.stray_line)}`"
         message = f"{_who(d)} printed {line} on stdout, which is for the protocol alone. A strict client disconnects."
         fix = "Print it on stderr: `console.error` in Node, `print(..., file=sys.stderr)` in Python."
-        yield Finding("mcp_stray_output", Severity.WARNING, message, fix, d.config_file)
+        yield codes.MCP_STRAY_OUTPUT.finding(message, fix, file=d.config_file)
     ready = d.handshake(Step.READY)
     if ready and ready.at and d.timed_out_at is not None:
         took = duration((ready.at - d.started_at) / 1000)
         limit = "it had been given up on" if d.given_up else f"its budget of {_seconds(d.timeout_seconds)}"
         fix = "If that is its usual pace, give it longer."
-        yield Finding("late_ready", Severity.INFO, f"{_who(d)} was ready after {took}, later than {limit}.", fix)
+        yield codes.LATE_READY.finding(f"{_who(d)} was ready after {took}, later than {limit}.", fix)
     if repeats > 1:
         fix = "Starting it again will not help until the cause is fixed."
-        yield Finding("repeated_failure", Severity.INFO, f"The same thing has now happened {repeats:,} times.", fix)
+        yield codes.REPEATED_FAILURE.finding(f"The same thing has now happened {repeats:,} times.", fix)
 
 
 def _spawn(d: Diagnostic) -> Cause | None:
@@ -86,34 +88,38 @@ def _spawn(d: Diagnostic) -> Cause | None:
     if path == d.cwd:
         if missing:
             message = f"{start} its working folder {path} does not exist ({why})."
-            return "folder_not_found", message, "Create the folder, or start it in another."
+            return codes.FOLDER_NOT_FOUND, message, "Create the folder, or start it in another."
         message = f"{start} it may not enter its working folder {path} ({why})."
-        return "folder_not_permitted", message, "Give this user the `x` permission on it, or start it in another."
+        return codes.FOLDER_NOT_PERMITTED, message, "Give this user the `x` permission on it, or start it in another."
     if d.program and path != d.program:
         if path.endswith("\r"):
             message = f"{start} the #! line of {d.program} has a Windows line ending ({why})."
-            return "interpreter_not_found", message, f"Convert it: dos2unix {shlex.quote(d.program)}"
+            return codes.INTERPRETER_NOT_FOUND, message, f"Convert it: dos2unix {shlex.quote(d.program)}"
         message = f"{start} {d.program} asks for the interpreter {path}, which cannot be run ({why})."
-        return "interpreter_not_found", message, "Correct its #! line, or rebuild the environment that it belongs to."
+        return (
+            codes.INTERPRETER_NOT_FOUND,
+            message,
+            "Correct its #! line, or rebuild the environment that it belongs to.",
+        )
     if missing and d.program:
         message = f"{start} {path} is there, but the loader that it was built for is not ({why})."
-        return "spawn_failed", message, "Use a build made for this system."
+        return codes.SPAWN_FAILED, message, "Use a build made for this system."
     if missing:
         where = "does not exist" if "/" in path else "is not on PATH"
         message = f"{start} the program {path} {where} ({why}{f'; working folder {d.cwd}' if d.cwd else ''})."
-        return "program_not_found", message, "Check the spelling, install it, or give its full path."
+        return codes.PROGRAM_NOT_FOUND, message, "Check the spelling, install it, or give its full path."
     if d.errno in (errno.EACCES, errno.EPERM):
         fix = f"If it is the right file, make it executable: chmod +x {shlex.quote(path)}"
-        return "program_not_permitted", f"{start} {path} may not be executed ({why}).", fix
+        return codes.PROGRAM_NOT_PERMITTED, f"{start} {path} may not be executed ({why}).", fix
     fix = "Check that it is a program for this system, and that the machine has room for another process."
-    return "spawn_failed", f"{start} {path} could not be run: {os.strerror(d.errno)} ({why}).", fix
+    return codes.SPAWN_FAILED, f"{start} {path} could not be run: {os.strerror(d.errno)} ({why}).", fix
 
 
 def _lost(d: Diagnostic) -> Cause | None:
     if d.phase != Phase.UNKNOWN or d.source != "hookwhy":
         return None
     message = f"The hookwhy process that was watching {d.name} was killed {_progress(d)}, so its end was not seen."
-    return "runner_lost", message, f"See whether pid {d.pid} is still running, and what sent SIGKILL."
+    return codes.RUNNER_LOST, message, f"See whether pid {d.pid} is still running, and what sent SIGKILL."
 
 
 def _hang(d: Diagnostic) -> Cause | None:
@@ -121,7 +127,7 @@ def _hang(d: Diagnostic) -> Cause | None:
         return None
     if d.phase == Phase.EXECUTE:
         message = f"{_who(d)} started, but did not finish within {_seconds(d.timeout_seconds) or 'its time limit'}."
-        return "work_timed_out", message, "Raise the task's timeout, or find what its work waits for."
+        return codes.WORK_TIMED_OUT, message, "Raise the task's timeout, or find what its work waits for."
     waited = _seconds(d.duration_seconds if d.timed_out_at is None else (d.timed_out_at - d.started_at) / 1e6)
     state = "was alive but not ready" if d.alive else "was not ready"
     when = (
@@ -135,7 +141,7 @@ def _hang(d: Diagnostic) -> Cause | None:
         fix = "Find what it is waiting for; if it is only slow, give it a larger readiness budget."
     else:
         fix = "If it was in fact ready, tell hookwhy how to know: give --ready-pattern, or send the handshake."
-    return "not_ready", message, fix
+    return codes.NOT_READY, message, fix
 
 
 def _where_stuck(d: Diagnostic) -> str:
@@ -156,7 +162,7 @@ def _memory(d: Diagnostic) -> Cause | None:
         return None
     evidence = f"it reported `{said[0]}`" if said else "the kernel counted an out-of-memory kill in its control group"
     message = f"{_who(d)} ran out of memory {_progress(d)}: {evidence}, and it {ending(d.exitcode)}."
-    return "out_of_memory", message, "Give it more memory, or have it load less at once."
+    return codes.OUT_OF_MEMORY, message, "Give it more memory, or have it load less at once."
 
 
 def _signal(d: Diagnostic) -> Cause | None:
@@ -166,18 +172,18 @@ def _signal(d: Diagnostic) -> Cause | None:
     fix = next(
         (fix for number, fix in _SIGNAL_FIXES.items() if number == -d.exitcode), "Look for what sent the signal."
     )
-    return "killed_by_signal", message, fix
+    return codes.KILLED_BY_SIGNAL, message, fix
 
 
 def _main_guard(d: Diagnostic) -> Cause | None:
     if "finished its bootstrapping phase" not in " ".join(f"{d.traceback_tail} {d.stderr_tail}".split()):
         return None
-    script = re.findall(r'File "(.*)", line \d+, in <module>', d.traceback_tail or "")
+    script = re.findall(r'File "([^<].*)", line \d+, in <module>', d.traceback_tail or "")
     message = (
         f"{_who(d)} failed because multiprocessing ran {script[0] if script else 'the main script'} again in the "
         "new process, and that tried to start one more."
     )
-    return "missing_main_guard", message, 'Put the code that starts workers under `if __name__ == "__main__":`.'
+    return codes.MISSING_MAIN_GUARD, message, 'Put the code that starts workers under `if __name__ == "__main__":`.'
 
 
 def _missing_module(d: Diagnostic) -> Cause | None:
@@ -186,10 +192,10 @@ def _missing_module(d: Diagnostic) -> Cause | None:
     failure = f"{_who(d)} failed {_progress(d)}{_said(d)}"
     if found[2]:
         fix = "Check the path, and build it first if need be." if found[2][0] in "./" else "Install its packages."
-        return "missing_module", failure + (f" It was run by {d.program}." if d.program else ""), fix
+        return codes.MISSING_MODULE, failure + (f" It was run by {d.program}." if d.program else ""), fix
     version = f" ({d.python_version})" if d.python_version else ""
     fix = f"Install the package that provides `{found[1]}` for that interpreter, or use the one that has it."
-    return "missing_module", failure + (f" The interpreter was {d.python}{version}." if d.python else ""), fix
+    return codes.MISSING_MODULE, failure + (f" The interpreter was {d.python}{version}." if d.python else ""), fix
 
 
 def _shell(d: Diagnostic) -> Cause | None:
@@ -198,34 +204,34 @@ def _shell(d: Diagnostic) -> Cause | None:
     start, name = f"{_who(d)} {ending(d.exitcode)}:", found[1].strip(" '‘’")
     if found[2] == "Permission denied":
         fix = f"If it is the right file, make it executable: chmod +x {shlex.quote(name)}"
-        return "program_not_permitted", f"{start} {name} may not be executed (EACCES, errno {errno.EACCES}).", fix
+        return codes.PROGRAM_NOT_PERMITTED, f"{start} {name} may not be executed (EACCES, errno {errno.EACCES}).", fix
     message = f"{start} the program {name} was not found (ENOENT, errno {errno.ENOENT})."
-    return "program_not_found", message, "Install it or give its full path; its PATH may not be your shell's."
+    return codes.PROGRAM_NOT_FOUND, message, "Install it or give its full path; its PATH may not be your shell's."
 
 
 def _agent(d: Diagnostic) -> Cause | None:
     if d.target_type != Target.AGENT or d.source != "hookwhy":
         return None
     for text in (d.message, d.stderr_tail):
-        for code, pattern, clause, fix in _AGENT_TROUBLES:
+        for rule, pattern, clause, fix in _AGENT_TROUBLES:
             if re.search(pattern, text or "", re.I):
-                return code, f"{d.name} {clause}{_said(d)}", fix
+                return rule, f"{d.name} {clause}{_said(d)}", fix
     how = "reported an error" if _reported_error(d) else ending(d.exitcode)
-    return "agent_failed", f"{d.name} {how} before its first tool call or finished turn{_said(d)}", _read_on(d)
+    return codes.AGENT_FAILED, f"{d.name} {how} before its first tool call or finished turn{_said(d)}", _read_on(d)
 
 
 def _other(d: Diagnostic) -> Cause:
     if d.handshake(Step.READY) or d.phase not in (Phase.WORKER_BOOT, Phase.RUNTIME_STARTUP, Phase.PROCESS_SPAWN):
         how = ending(d.exitcode) if d.exitcode else "failed"
-        return "failed_later", f"{_who(d)} {how}{_after(d)}, {_progress(d)}{_said(d)}", _read_on(d)
+        return codes.FAILED_LATER, f"{_who(d)} {how}{_after(d)}, {_progress(d)}{_said(d)}", _read_on(d)
     if _reported_error(d):
-        return "startup_error", f"{_who(d)} failed while initialising{_said(d)}", _read_on(d)
+        return codes.STARTUP_ERROR, f"{_who(d)} failed while initialising{_said(d)}", _read_on(d)
     message = f"{_who(d)} {ending(d.exitcode)}{_after(d)}, {_progress(d)}{_said(d)}"
     if d.exitcode == 0 and d.target_type == Target.MCP_SERVER:
-        return "never_ready", message, "Make it keep reading stdin; it may need a flag to serve over stdio."
+        return codes.NEVER_READY, message, "Make it keep reading stdin; it may need a flag to serve over stdio."
     if d.exitcode == 0:
-        return "never_ready", message, "Make it report that it is ready, or correct --ready-pattern."
-    return "early_exit", message, _read_on(d)
+        return codes.NEVER_READY, message, "Make it report that it is ready, or correct --ready-pattern."
+    return codes.EARLY_EXIT, message, _read_on(d)
 
 
 _CAUSES: tuple[Callable[[Diagnostic], Cause | None], ...] = (

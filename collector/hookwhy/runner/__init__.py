@@ -1,1 +1,1 @@
-"""Supervising a process through its start-up."""
+"""Supervising a process through its start-up, and writing its diagnostic."""

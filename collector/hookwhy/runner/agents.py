@@ -1,0 +1,47 @@
+"""Hearing from a coding agent. Its handshakes are its session's events, so they are read back from the store."""
+
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+from hookwhy.diagnostic import heard
+from hookwhy.runner.commands import CommandListener
+from hookwhy.runner.watch import Watch
+
+_PATIENCE_SECONDS = 5
+
+
+class AgentListener(CommandListener):
+    """While the agent runs, the collector keeps its record up to date. This only looks before a verdict."""
+
+    def __init__(self, watch: Watch, pattern: re.Pattern[str] | None, leftovers: Sequence[Path]) -> None:
+        super().__init__(watch, pattern)
+        self._leftovers = leftovers
+
+    def environment(self) -> Mapping[str, str]:
+        """No handshake file: a worker that one of its tools starts does not speak for the agent."""
+        return {}
+
+    def catch_up(self) -> bool:
+        watch, writer = self.watch, self.watch.open()
+        if writer.error:
+            return False
+        try:
+            from hookwhy.ingest.sync import read_store
+            from hookwhy.store.startups import session_handshakes
+
+            db, warnings = read_store(watch.home, _PATIENCE_SECONDS)
+            with closing(db):
+                news = session_handshakes(db, writer.id, watch.facts.started_at)
+        except Exception:
+            return False
+        watch.revise(lambda facts: heard(facts, *news))
+        return not warnings
+
+    def close(self) -> None:
+        self.catch_up()
+        for path in self._leftovers:
+            with suppress(OSError):
+                shutil.rmtree(path) if path.is_dir() else path.unlink()

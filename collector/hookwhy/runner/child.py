@@ -1,0 +1,138 @@
+"""Starting a command that shares this process's group and stdin, with its output passing through here."""
+
+import errno
+import os
+import signal
+import stat
+import subprocess
+import termios
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hookwhy.runner import program
+from hookwhy.runner.relay import Relay
+from hookwhy.runner.signals import Signalled, Signals
+
+Observer = Callable[[bytes], None]
+
+
+@dataclass(frozen=True)
+class Observers:
+    stdout: Observer
+    stderr: Observer
+    stdin: Observer | None = None  # without one, the child reads stdin itself; it is shown b"" at the end
+
+
+def original_environment() -> dict[str, str]:
+    """This process's environment, without the LC_CTYPE that Python adds in the C locale."""
+    env = dict(os.environ)
+    with suppress(OSError):
+        given = [item for item in Path("/proc/self/environ").read_bytes().split(b"\0") if item[:9] == b"LC_CTYPE="]
+        env.pop("LC_CTYPE", None)
+        if given:
+            env["LC_CTYPE"] = os.fsdecode(given[0][9:])
+    return env
+
+
+def spawn(
+    argv: Sequence[str], env: Mapping[str, str], stdio: Mapping[int, int], prepare: Callable[[], None]
+) -> subprocess.Popen[bytes]:
+    """As a shell would: other descriptors are inherited, and a script with no `#!` line goes to `sh`."""
+    stdin, stdout, stderr = (stdio.get(number) for number in range(3))
+    try:
+        if not argv[0]:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), "")
+        return subprocess.Popen(
+            argv, env=env, stdin=stdin, stdout=stdout, stderr=stderr, close_fds=False, preexec_fn=prepare
+        )
+    except OSError as error:
+        path = program.locate(argv[0], env, None)
+        if error.errno != errno.ENOEXEC or path is None or not program.is_text(path):
+            raise
+        return spawn(["/bin/sh", path, *argv[1:]], env, stdio, prepare)
+
+
+def same_place(one: int, other: int) -> bool:
+    """Whether what is written to both ends up interleaved, so that its order has to be kept."""
+    first, second = os.fstat(one), os.fstat(other)
+    return os.path.samestat(first, second) and (os.isatty(one) or not stat.S_ISCHR(first.st_mode))
+
+
+def copy_size(terminal: int, pty: int) -> None:
+    with suppress(termios.error, OSError):
+        termios.tcsetwinsize(pty, termios.tcgetwinsize(terminal))
+
+
+class Child:
+    """Each output is a pipe, or a pty where it was a terminal. The real terminal still does the job control."""
+
+    def __init__(self, observers: Observers, signals: Signals) -> None:
+        self.pid = 0
+        self.typed_interrupt: Callable[[], None] = lambda: None
+        self._observers, self._signals = observers, signals
+        self._theirs: dict[int, int] = {}
+        self._ours: dict[int, int] = {}
+        self._relays: list[Relay] = []
+
+    def connect(self) -> None:
+        """Make the pipes. An OSError here is hookwhy's trouble, not the command's."""
+        self._connect(1)
+        if same_place(1, 2) and not self._observers.stdin:
+            self._theirs[2] = self._theirs[1]
+        else:
+            self._connect(2)
+        if self._observers.stdin:
+            self._theirs[0], self._ours[0] = os.pipe()
+
+    def start(self, argv: Sequence[str], env: Mapping[str, str]) -> None:
+        try:
+            self.pid = self._spawn(argv, env)
+        finally:
+            for descriptor in set(self._theirs.values()):
+                os.close(descriptor)
+        for number, observe in ((1, self._observers.stdout), (2, self._observers.stderr)):
+            if number in self._ours:
+                self._relays.append(Relay(self._ours[number], number, observe))
+        if observe_input := self._observers.stdin:
+            Relay(os.dup(0), self._ours[0], observe_input, lambda: self._end_input(observe_input))
+
+    def poll(self) -> int | None:
+        return self._process.poll()
+
+    def receive(self, signalled: Signalled) -> None:
+        if signalled.number == signal.SIGWINCH:
+            terminals = [relay for relay in self._relays if os.isatty(relay.source)]
+            for relay in terminals:
+                copy_size(relay.sink, relay.source)
+            if terminals:  # it may have asked for the size before the pty had it
+                self._process.send_signal(signal.SIGWINCH)
+        elif signalled.is_for_child and not signalled.by_terminal:
+            self._process.send_signal(signalled.number)
+
+    def finish(self) -> None:
+        for relay in self._relays:
+            relay.finish()
+
+    @property
+    def lost_reader(self) -> bool:
+        return any(relay.broken for relay in self._relays)
+
+    def _spawn(self, argv: Sequence[str], env: Mapping[str, str]) -> int:
+        self._process = spawn(argv, env, self._theirs, self._signals.unblock)
+        return self._process.pid
+
+    def _connect(self, number: int) -> None:
+        if not os.isatty(number) or self._observers.stdin:
+            self._ours[number], self._theirs[number] = os.pipe()
+            return
+        self._ours[number], self._theirs[number] = ours, theirs = os.openpty()
+        modes = termios.tcgetattr(theirs)
+        modes[1] &= ~termios.OPOST  # the real terminal turns \n into \r\n
+        termios.tcsetattr(theirs, termios.TCSANOW, modes)
+        copy_size(number, ours)
+
+    def _end_input(self, observe: Observer) -> None:
+        observe(b"")
+        os.close(self._ours[0])

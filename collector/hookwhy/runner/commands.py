@@ -1,0 +1,99 @@
+"""Hearing from an ordinary command: its handshake file, and a line of output that means ready."""
+
+import re
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+from hookwhy.diagnostic import Step, Target
+from hookwhy.runner import tree
+from hookwhy.runner.child import Observers
+from hookwhy.runner.handshake import DEADLINE_VARIABLE, HANDSHAKE_VARIABLE
+from hookwhy.runner.inbox import Inbox, Note
+from hookwhy.runner.output import Tail, plain
+from hookwhy.runner.supervise import Listener
+from hookwhy.runner.watch import Watch, about
+
+_LONGEST_LINE = 1 << 16
+
+
+class CommandListener(Listener):
+    """The first worker to give a name is the command itself. Any other is a guest, with a startup of its own."""
+
+    def __init__(self, watch: Watch, pattern: re.Pattern[str] | None = None, named: bool = False) -> None:
+        super().__init__(watch)
+        self._named = named
+        self._reading = threading.Lock()
+        self._inbox: Inbox | None = None
+        self._host: tuple[int | None, str] | None = None
+        self._guests: dict[tuple[int | None, str], Watch] = {}
+        if pattern:
+            watch.learn(expects_ready=True)
+            self.observers = Observers(self._matcher(watch.stdout, pattern), self._matcher(watch.stderr, pattern))
+
+    def environment(self) -> Mapping[str, str]:
+        with suppress(OSError):
+            self._inbox = Inbox(off_disk=not self.watch.keeps_text)
+        if self._inbox is None:
+            return {}
+        budget = self.watch.facts.timeout_seconds
+        deadline = {} if budget is None else {DEADLINE_VARIABLE: str(self.watch.facts.started_at / 1e6 + budget)}
+        return {HANDSHAKE_VARIABLE: self._inbox.path, **deadline}
+
+    def poll(self, last: bool = False) -> None:
+        with self._reading:
+            for note in self._inbox.read(last) if self._inbox else ():
+                self._route(note)
+
+    def catch_up(self) -> bool:
+        self.poll()
+        return self._inbox is not None
+
+    def close(self) -> None:
+        self.poll(last=True)
+        if self._inbox:
+            self._inbox.close()
+            self._inbox = None
+        for guest in self._guests.values():
+            if guest.facts.pid and tree.is_alive(guest.facts.pid):
+                guest.given_up()
+            else:
+                guest.ended(None, self.watch.facts.stopped)
+            guest.close()
+
+    def _route(self, note: Note) -> None:
+        name = note.text("name")
+        if name is None:
+            return self.watch.hear(note)
+        sender = note.pid, name
+        is_own = note.pid == self.watch.facts.pid or not note.details.get("pooled")
+        if self._host is None and is_own and not self.watch.is_ready:
+            self._host = sender
+            self.watch.learn(target_type=Target.WORKER, name=self.watch.facts.name if self._named else name)
+        if sender == self._host:
+            return self.watch.hear(note)
+        if sender not in self._guests:
+            if note.word != Step.BOOTED:
+                return None
+            self._guests[sender] = Watch(self.watch.home, about(name, "handshake", Target.WORKER))
+            self._guests[sender].learn(pid=note.pid, alive=True, started_at=note.at, parent_id=self.watch.open().id)
+        self._guests[sender].hear(note)
+        if note.word in (Step.READY, Step.STARTUP_ERROR):
+            self._guests.pop(sender).close()
+        return None
+
+    def _matcher(self, tail: Tail, pattern: re.Pattern[str]) -> Callable[[bytes], None]:
+        unfinished = b""
+
+        def observe(data: bytes) -> None:
+            nonlocal unfinished
+            tail.add(data)
+            if not self.watch.is_ready:
+                lines = (unfinished + data).split(b"\n")
+                unfinished = lines[-1][-_LONGEST_LINE:]  # a prompt has no line end, and is matched all the same
+                readings = (text for line in lines if line for text in (line.decode(errors="replace"), plain(line)))
+                if any(map(pattern.search, readings)):
+                    self.poll()  # a `booted` sent before this line has to come before it
+                    self.watch.shook(Step.READY)
+
+        return observe

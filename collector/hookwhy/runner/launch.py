@@ -1,0 +1,79 @@
+"""What `hookwhy run` does: work out what kind of thing a command is, attach to it if it is an agent, and run it."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from hookwhy import agents
+from hookwhy.agents.base import Agent, PreparedRun
+from hookwhy.agents.programs import program_index
+from hookwhy.diagnostic import Target
+from hookwhy.home import Home
+from hookwhy.model import Place
+from hookwhy.runner import program
+from hookwhy.runner.agents import AgentListener
+from hookwhy.runner.child import original_environment
+from hookwhy.runner.commands import CommandListener
+from hookwhy.runner.mcp import DEFAULT_BUDGET_SECONDS, McpListener
+from hookwhy.runner.naming import name_of
+from hookwhy.runner.supervise import Listener, Unsupervised, become, supervise
+from hookwhy.runner.watch import Watch, about
+
+Tell = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Request:
+    argv: tuple[str, ...]
+    name: str | None = None
+    ready_timeout: float | None = None
+    ready_pattern: re.Pattern[str] | None = None
+    kill_unready: bool = False
+    mcp: bool = False
+
+
+def launch(request: Request, tell: Tell) -> tuple[int, Watch]:
+    """Returns the exit code, negative for a signal. If it cannot supervise, this process becomes the command."""
+    env = original_environment()
+    try:
+        listener, prepared = _prepare(request, env, tell)
+    except Exception as error:
+        tell(f"not recording: {error}")
+        become(request.argv, env)
+    try:
+        return supervise(listener, prepared.argv, {**env, **prepared.env}, request.kill_unready), listener.watch
+    except Unsupervised as error:
+        tell(f"not recording its start-up: {error}")
+        become(prepared.argv, {**env, **prepared.env})
+
+
+def _prepare(request: Request, env: Mapping[str, str], tell: Tell) -> tuple[Listener, PreparedRun]:
+    argv = request.argv
+    facts = about(request.name or name_of(argv), "pipe", Target.COMMAND, argv)
+    watch = Watch(Home.locate(), replace(facts, timeout_seconds=request.ready_timeout))
+    if error := watch.open().error:
+        tell(f"not recording: {error}")
+    if request.mcp:
+        watch.learn(target_type=Target.MCP_SERVER, timeout_seconds=request.ready_timeout or DEFAULT_BUDGET_SECONDS)
+        return McpListener(watch, () if request.name else agents.NAMES), PreparedRun(argv)
+    if (agent := agents.detect(argv)) is None:
+        return CommandListener(watch, request.ready_pattern, named=bool(request.name)), PreparedRun(argv)
+    watch.learn(name=request.name or agent.name, target_type=Target.AGENT, agent=agent.name)
+    with suppress(Exception):
+        path = program.locate(argv[program_index(argv) or 0], env, facts.cwd)
+        watch.learn(agent_version=agent.version(path) if path else None)
+    prepared = PreparedRun(argv) if error else _attach(agent, watch, env, tell)
+    return AgentListener(watch, request.ready_pattern, prepared.leftovers), prepared
+
+
+def _attach(agent: Agent, watch: Watch, env: Mapping[str, str], tell: Tell) -> PreparedRun:
+    try:
+        prepared = agent.prepare_run(watch.facts.command, Place(os.getcwd(), env), watch.home)
+    except Exception as error:
+        tell(f"not recording {agent.title}'s hooks: {error}")
+        return PreparedRun(watch.facts.command)
+    for note in prepared.notes:
+        tell(note)
+    return prepared

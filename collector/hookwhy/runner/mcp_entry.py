@@ -1,0 +1,44 @@
+"""`python -m hookwhy.runner.mcp_entry HOME AGENT COMMAND_TEXT -- ARGV...`: how a shell prefix starts an MCP server.
+
+It prints nothing of its own, and until the server has been started any failure here runs ARGV unobserved.
+"""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+
+def main(home: str, agent: str, text: str, argv: list[str]) -> None:
+    try:
+        from dataclasses import replace
+
+        from hookwhy.diagnostic import Target
+        from hookwhy.home import Home
+        from hookwhy.runner.child import original_environment
+        from hookwhy.runner.mcp import DEFAULT_BUDGET_SECONDS, McpListener
+        from hookwhy.runner.naming import name_of, words_of
+        from hookwhy.runner.signals import leave_like
+        from hookwhy.runner.supervise import Unsupervised, supervise
+        from hookwhy.runner.watch import Watch, about
+
+        words, env = words_of(text), original_environment()
+        facts = about(name_of(words), "pipe", Target.MCP_SERVER, words)
+        watch = Watch(Home(Path(home)), replace(facts, agent=agent, timeout_seconds=DEFAULT_BUDGET_SECONDS))
+        listener = McpListener(watch, [agent])
+    except Exception:
+        return _run_unobserved(argv)
+    try:
+        leave_like(supervise(listener, argv, env))
+    except Unsupervised:
+        _run_unobserved(argv)
+
+
+def _run_unobserved(argv: list[str]) -> None:
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execvp(argv[0], argv)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2], sys.argv[3], sys.argv[5:])

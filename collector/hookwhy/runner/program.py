@@ -1,0 +1,58 @@
+"""The file behind a command: where it is, which Python runs it, and which path a failed spawn is about."""
+
+import errno
+import os
+import re
+import shutil
+import sys
+from collections.abc import Mapping
+
+
+def locate(word: str, env: Mapping[str, str], cwd: str | None) -> str | None:
+    """The file that a shell would try for `word`, executable or not."""
+    if "/" in word:
+        path = os.path.normpath(os.path.join(cwd or "", word))
+        return path if os.path.exists(path) else None
+    search = env.get("PATH", os.defpath)
+    return shutil.which(word, path=search) or shutil.which(word, os.F_OK, search)
+
+
+def interpreter_of(path: str | None) -> list[str]:
+    """The words of a script's `#!` line, a stray carriage return included."""
+    first = _opening(path).partition(b"\n")[0]
+    return [os.fsdecode(word) for word in re.findall(rb"[^ \t]+", first[2:])] if first.startswith(b"#!") else []
+
+
+def is_text(path: str | None) -> bool:
+    return path is not None and b"\0" not in _opening(path)
+
+
+def python_behind(path: str | None, env: Mapping[str, str]) -> tuple[str | None, str | None]:
+    """The interpreter and its version, if this program is Python or a Python script. Nothing is run."""
+    if words := interpreter_of(path):
+        names = [word for word in words[1:] if word[0] != "-"] if os.path.basename(words[0]) == "env" else words
+        path = locate(names[0], env, None) if names else None
+    if not path or not (named := re.fullmatch(r"python(\d\.\d+)?[\d.a-z]*", os.path.basename(os.path.realpath(path)))):
+        return None, None
+    return path, sys.version.split()[0] if os.path.realpath(path) == os.path.realpath(sys.executable) else named[1]
+
+
+def path_at_fault(error: OSError, word: str, path: str | None, cwd: str | None) -> str:
+    """The kernel gives one errno for the folder, the program and the program's interpreter alike."""
+    if cwd and error.filename is not None and os.path.abspath(os.fsdecode(error.filename)) == cwd:
+        return cwd
+    interpreter = interpreter_of(path)
+    runnable = path is not None and os.access(path, os.X_OK)
+    if interpreter and runnable and error.errno in (errno.ENOENT, errno.EACCES):
+        return interpreter[0]
+    return path or word
+
+
+def _opening(path: str | None) -> bytes:
+    try:
+        if path is None or not os.path.isfile(path):
+            return b""
+        with open(path, "rb") as file:
+            return file.read(256)
+    except OSError:
+        return b""

@@ -1,0 +1,141 @@
+"""Running one command to its end under a watch. Whatever fails on hookwhy's side, the command carries on."""
+
+import errno
+import os
+import signal
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+from hookwhy.capture.spec import STARTUP_VARIABLE
+from hookwhy.runner import tree
+from hookwhy.runner.child import Child, Observers
+from hookwhy.runner.handshake import DEADLINE_VARIABLE, HANDSHAKE_VARIABLE
+from hookwhy.runner.signals import STOPS, Signals
+from hookwhy.runner.terminal import TerminalChild, is_interactive
+from hookwhy.runner.watch import Watch
+
+_OBEYS_WITHIN_SECONDS = 10  # an exit this soon after a request to stop is taken as the answer to it
+
+
+class Listener:
+    """Where a kind of target's handshakes come from. This one hears none."""
+
+    def __init__(self, watch: Watch) -> None:
+        self.watch = watch
+        self.observers = Observers(watch.stdout.add, watch.stderr.add)
+
+    def environment(self) -> Mapping[str, str]:
+        """Called once, just before the launch."""
+        return {}
+
+    def poll(self) -> None:
+        """Called often."""
+
+    def catch_up(self) -> bool:
+        """Called before a verdict. False means that a handshake may have gone unheard."""
+        self.poll()
+        return True
+
+    def asked_to_stop(self) -> None:
+        self.watch.given_up()
+
+    def close(self) -> None:
+        """Called once the watch knows how the process ended, and before its record is finished."""
+
+
+class Unsupervised(Exception):
+    """The command has not been started, and hookwhy cannot stand between it and its streams."""
+
+
+def supervise(listener: Listener, argv: Sequence[str], env: Mapping[str, str], kill_unready: bool = False) -> int:
+    """Run `argv` on this process's streams. Returns its exit code, negative for a signal."""
+    watch, signals = listener.watch, Signals()
+    try:
+        if None in (sys.__stdout__, sys.__stderr__):
+            raise OSError("stdout or stderr is closed")
+        interactive = is_interactive() and not listener.observers.stdin
+        child = (TerminalChild if interactive else Child)(listener.observers, signals)
+        child.connect()
+        watch.learn(runner="pty" if os.isatty(1) else "pipe")
+        watch.launching(env)
+        env = {name: value for name, value in env.items() if name not in (HANDSHAKE_VARIABLE, DEADLINE_VARIABLE)}
+        env = {**env, STARTUP_VARIABLE: watch.open().id, **listener.environment()}
+    except Exception as error:
+        signals.unblock()
+        raise Unsupervised(str(error)) from error
+    try:
+        child.start(argv, env)
+    except OSError as error:
+        watch.spawn_failed(error)
+        exitcode = shell_status(error)
+    else:
+        signals.listen()
+        exitcode = _Loop(listener, child, signals, kill_unready).run()
+    with suppress(Exception):
+        listener.close()
+    with suppress(Exception):
+        watch.close()
+    return exitcode
+
+
+def shell_status(error: OSError) -> int:
+    return 127 if error.errno == errno.ENOENT else 126
+
+
+def become(argv: Sequence[str], env: Mapping[str, str]) -> NoReturn:
+    """Give way to the command altogether."""
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execve("/bin/sh", ["sh", "-c", 'exec "$@"', "sh", *argv], env)
+
+
+class _Loop:
+    def __init__(self, listener: Listener, child: Child, signals: Signals, kill_unready: bool) -> None:
+        self.listener, self.watch, self.child, self.signals = listener, listener.watch, child, signals
+        self.kill_unready = kill_unready
+        self.asked: dict[int, float] = {}  # when each request to stop last came
+        child.typed_interrupt = lambda: self.asked.update({signal.SIGINT: time.monotonic()})
+
+    def run(self) -> int:
+        with suppress(Exception):
+            self.watch.spawned(self.child.pid)
+        while (exitcode := self.child.poll()) is None:
+            with suppress(Exception):
+                self._look()
+            hurried = self.watch.elapsed < 10 and not self.watch.is_ready
+            if signalled := self.signals.next(0.03 if hurried else 0.25):
+                if signalled.number in STOPS:
+                    self.asked[signalled.number] = time.monotonic()
+                    with suppress(Exception):
+                        self.listener.asked_to_stop()
+                self.child.receive(signalled)
+        self.child.finish()
+        with suppress(Exception):
+            self.listener.poll()
+        with suppress(Exception):
+            self.watch.ended(exitcode, self._was_stopped(exitcode))
+        return exitcode
+
+    def _look(self) -> None:
+        self.listener.poll()
+        if not self.watch.is_overdue:
+            return
+        sure = self.listener.catch_up()
+        if self.watch.is_overdue and tree.is_alive(self.child.pid):
+            self.watch.timed_out()
+            if self.kill_unready and sure and not self.watch.is_ready:
+                self.asked[signal.SIGTERM] = self.asked[signal.SIGKILL] = time.monotonic()
+                tree.end(self.child.pid)
+
+    def _was_stopped(self, exitcode: int) -> bool:
+        # A signal to the whole group can end the child before this process has taken its own copy.
+        while exitcode and (signalled := self.signals.next(0.02)):
+            if signalled.number in STOPS:
+                self.asked[signalled.number] = time.monotonic()
+        return self.child.lost_reader or any(
+            exitcode in (-number, 128 + number) or time.monotonic() - at < _OBEYS_WITHIN_SECONDS
+            for number, at in list(self.asked.items())
+        )

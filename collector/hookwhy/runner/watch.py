@@ -1,0 +1,200 @@
+"""One startup being watched: what has been learnt about it so far, and its record in the spool."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from hookwhy.capture.spec import STARTUP_VARIABLE
+from hookwhy.capture.spool import DocumentWriter
+from hookwhy.config import Capture, load_config
+from hookwhy.diagnostic import (
+    TAIL_LIMIT,
+    Diagnostic,
+    Handshake,
+    Step,
+    Voice,
+    bounded,
+    keep_end,
+    keep_start,
+    rewritten,
+    settled,
+    without_text,
+)
+from hookwhy.home import Home
+from hookwhy.runner import program, tree
+from hookwhy.runner.inbox import Note
+from hookwhy.runner.output import Tail, last_lines, sounds_wrong
+from hookwhy.text import duration, now
+
+# The collector masks and then cuts, so it is given enough around the cut to know a secret that straddles it.
+_ROOM = 4 * TAIL_LIMIT
+
+
+def about(name: str, runner: str, target: str, command: Sequence[str] = (), cwd: str | None = None) -> Diagnostic:
+    """What is known before the launch."""
+    try:
+        cwd = os.path.abspath(cwd or os.getcwd())
+    except OSError:  # the folder has been deleted, which stops no program by itself
+        cwd = None
+    parent = os.environ.get(STARTUP_VARIABLE)
+    return Diagnostic(
+        name, runner, target, now(), platform=sys.platform, command=tuple(command), cwd=cwd, parent_id=parent
+    )
+
+
+class Watch:
+    """Its methods may be called from any thread. Each one that learns something writes the record anew."""
+
+    def __init__(self, home: Home, facts: Diagnostic) -> None:
+        self.home, self.facts, self.config = home, facts, load_config(home)
+        self.stdout, self.stderr = Tail(), Tail()
+        self.writer: DocumentWriter | None = None
+        self._lock = threading.RLock()
+        self._began = time.monotonic()
+        self._oom_kills = tree.oom_kills()
+        self._saved: Diagnostic | None = None
+
+    @property
+    def keeps_text(self) -> bool:
+        return self.config.capture is not Capture.METADATA
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
+    def is_ready(self) -> bool:
+        return self.facts.handshake(Step.READY) is not None
+
+    @property
+    def is_overdue(self) -> bool:
+        """True from the end of the readiness budget until that has been recorded."""
+        budget, facts = self.facts.timeout_seconds, self.facts
+        return budget is not None and self.elapsed >= budget and facts.timed_out_at is None and not self.is_ready
+
+    def open(self) -> DocumentWriter:
+        self.writer = self.writer or DocumentWriter(self.home, "startup")
+        return self.writer
+
+    def learn(self, **facts: Any) -> None:
+        with self._lock:
+            self.facts = replace(self.facts, **facts)
+
+    def revise(self, change: Callable[[Diagnostic], Diagnostic]) -> None:
+        with self._lock:
+            self.facts = change(self.facts)
+
+    def launching(self, env: Mapping[str, str]) -> None:
+        """Start the clock."""
+        path = program.locate(self.facts.command[0], env, self.facts.cwd) if self.facts.command else None
+        python, version = program.python_behind(path, env)
+        self._began = time.monotonic()
+        self.learn(program=path, python=python, python_version=version, started_at=now())
+
+    def spawned(self, pid: int) -> None:
+        self.learn(pid=pid, alive=True)
+        self.save()
+
+    def spawn_failed(self, error: OSError) -> None:
+        facts = self.facts
+        path = program.path_at_fault(error, (*facts.command, facts.name)[0], facts.program, facts.cwd)
+        message = f"[Errno {error.errno}] {error.strerror}: {path!r} (in {facts.cwd})"
+        self.learn(errno=error.errno or 0, errno_path=path, exception_type=type(error).__name__, message=message)
+        self.learn(alive=False, ended_at=now(), duration_seconds=self.elapsed)
+
+    def shook(self, kind: Step, at: int | None = None, **facts: Any) -> None:
+        """Only the first handshake of each kind counts, and none after `ready`."""
+        with self._lock:
+            if self.is_ready or self.facts.handshake(kind):
+                return
+            at = at or now()
+            self.learn(handshakes=(*self.facts.handshakes, Handshake(kind, at)), **facts)
+            if kind is not Step.BOOTED:
+                self.learn(duration_seconds=max(at - self.facts.started_at, 0) / 1e6)
+            if kind is Step.READY:
+                self.learn(message=None, message_from=Voice.RUNNER, exception_type=None, traceback_tail=None)
+            self.save()
+
+    def hear(self, note: Note) -> None:
+        """Take in one line of the handshake file."""
+        if note.word == "stack" and not self.is_ready and not self.facts.handshake(Step.STARTUP_ERROR):
+            self.learn(traceback_tail=note.text("traceback"))
+            self.save()
+        elif note.word == Step.STARTUP_ERROR:
+            error = {"exception_type": note.text("exception_type"), "traceback_tail": note.text("traceback")}
+            self.shook(Step.STARTUP_ERROR, note.at, message=note.text("message"), message_from=Voice.ERROR, **error)
+        elif note.word in (Step.BOOTED, Step.READY):
+            known = {key: value for key in ("python", "python_version") if (value := note.text(key))}
+            self.shook(Step(note.word), note.at, expects_ready=True, **known)
+
+    def timed_out(self) -> None:
+        processes = tree.snapshot(self.facts.pid) if self.facts.pid else ()
+        with self._lock:
+            if not self.is_ready:
+                self.learn(timed_out_at=now(), duration_seconds=self.elapsed, processes=processes)
+                self.save()
+
+    def given_up(self) -> None:
+        """Someone has asked it to stop. One that owed a `ready` has run out of time, whatever its budget."""
+        if self.facts.expects_ready and self.facts.timed_out_at is None and not self.is_ready:
+            self.learn(given_up=True)
+            self.timed_out()
+
+    def ended(self, exitcode: int | None, stopped: bool = False) -> None:
+        killed = exitcode in (-signal.SIGKILL, 128 + signal.SIGKILL) and not stopped
+        self.learn(exitcode=exitcode, stopped=stopped, alive=False, ended_at=now(), duration_seconds=self.elapsed)
+        self.learn(oom_killed=killed and tree.oom_kills() > self._oom_kills)
+
+    def diagnostic(self) -> Diagnostic:
+        """The account so far, neither masked nor cut to its bounds."""
+        with self._lock:
+            facts = self.facts
+        suspect = settled(facts).failed or (facts.stopped and facts.exitcode)
+        return settled(self._with_evidence(facts) if suspect else facts)
+
+    def masked(self) -> Diagnostic:
+        """The account so far, fit to be shown."""
+        from hookwhy.privacy.mask import Masker
+
+        masker = Masker(self.config.patterns)
+        return bounded(rewritten(self.diagnostic(), lambda text: masker.mask(text)[0], masker.mask_argv))
+
+    def save(self) -> None:
+        with self._lock:
+            diagnostic = self.diagnostic()
+            if diagnostic != self._saved:
+                self._saved = diagnostic
+                self.open().write((diagnostic if self.keeps_text else without_text(diagnostic)).to_json())
+
+    def close(self) -> None:
+        with self._lock:
+            self.save()
+            self.open().close()
+
+    def _with_evidence(self, facts: Diagnostic) -> Diagnostic:
+        stdout, stderr = self.stdout.text(), self.stderr.text()
+        facts = replace(facts, stdout_tail=keep_end(stdout, _ROOM) or None, stderr_tail=keep_end(stderr, _ROOM) or None)
+        if facts.message or facts.exception_type:
+            return facts
+        crashed = bool(facts.exitcode) and not facts.stopped
+        if facts.timed_out_at is not None and not crashed and not self.is_ready:
+            waited = (facts.timed_out_at - facts.started_at) / 1000
+            return replace(facts, message=f"Still not ready after {duration(waited)}")
+        # A process that died by a signal did not die of a traceback that it printed earlier.
+        tails = () if (facts.exitcode or 0) < 0 else ((self.stderr, Voice.ERROR), (self.stdout, Voice.OUTPUT))
+        for tail, voice in tails:
+            if (crash := tail.crash()) and not (facts.stopped and crash.exception_type == "KeyboardInterrupt"):
+                message, traceback = keep_start(crash.message, _ROOM), keep_end(crash.traceback, _ROOM)
+                facts = replace(facts, exception_type=crash.exception_type, traceback_tail=traceback)
+                return replace(facts, message=message or None, message_from=voice)
+        lines = [(line, Voice.ERROR) for line in last_lines(stderr)]
+        lines += [(line, Voice.OUTPUT) for line in last_lines(stdout)]
+        telling = [each for each in lines if sounds_wrong(each[0])] or (lines if tails else [])
+        if not telling:
+            return facts
+        return replace(facts, message=keep_start(telling[0][0], _ROOM), message_from=telling[0][1])

@@ -1,0 +1,49 @@
+"""Importing Weft's tasks as startups. Reading the same log again, or an older copy of it, changes nothing."""
+
+from dataclasses import dataclass
+
+from hookwhy.diagnostic import Diagnostic, Status
+from hookwhy.home import Home
+from hookwhy.ingest.startups import store_startup
+from hookwhy.ingest.writer import Writer
+from hookwhy.sources.weft_log import Broker, SavedLog
+from hookwhy.sources.weft_tasks import read_task
+from hookwhy.store.startups import Startup, find_startup
+from hookwhy.text import make_id
+
+_TASKS_A_BATCH = 200
+
+
+@dataclass(frozen=True)
+class Imported:
+    events: int
+    tasks: int
+    changed: tuple[Startup, ...]  # new, or further on than they were
+
+
+def import_new(home: Home, log: Broker | SavedLog, last: bool = True) -> Imported:
+    """Store what the log has gained since it was last read."""
+    events = 0
+    changed: list[Startup] = []
+    tasks: dict[str, Diagnostic] = {}
+    for event in log.read(last):
+        events += 1
+        if diagnostic := read_task(event):
+            id = make_id("weft", str(event["tid"]))
+            tasks[id] = max(tasks.get(id, diagnostic), diagnostic, key=_progress)
+    waiting = sorted(tasks, key=lambda id: tasks[id].started_at)
+    with Writer(home) as writer:
+        for start in range(0, len(waiting), _TASKS_A_BATCH):
+            with writer.batch() as batch:
+                for id in waiting[start : start + _TASKS_A_BATCH]:
+                    known = find_startup(batch.db, id)
+                    if known is None or _progress(tasks[id])[:3] > _progress(known.diagnostic)[:3]:
+                        store_startup(batch, id, tasks[id])
+                        changed += filter(None, [find_startup(batch.db, id)])
+    return Imported(events, len(tasks), tuple(changed))
+
+
+def _progress(diagnostic: Diagnostic) -> tuple[bool, ...]:
+    """Of two accounts of one task, the greater is the later or the fuller."""
+    started, ended = diagnostic.status is not Status.STARTING, diagnostic.ended_at is not None
+    return started, ended, diagnostic.failed, diagnostic.platform is not None, diagnostic.message is not None

@@ -1,0 +1,112 @@
+"""`hookwhy run`: run an agent or any command, and record how it started."""
+
+import math
+import re
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from hookwhy.runner.launch import Request, launch
+from hookwhy.runner.signals import leave_like
+from hookwhy.runner.watch import Watch
+from hookwhy.text import SHORT_ID, inert
+
+
+def _pattern(_: click.Context, __: click.Parameter, text: str | None) -> re.Pattern[str] | None:
+    try:
+        return None if text is None else re.compile(text)
+    except re.error as error:
+        raise click.BadParameter(f"this is not a regular expression: {error}") from None
+
+
+def _seconds(_: click.Context, __: click.Parameter, seconds: float | None) -> float | None:
+    if seconds is not None and not (seconds > 0 and math.isfinite(seconds)):
+        raise click.BadParameter("it must be a number of seconds above 0")
+    return seconds
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option(
+    "--ready-timeout",
+    type=float,
+    callback=_seconds,
+    metavar="S",
+    help="Record it as timed out if it is not ready in S seconds. This never limits its work after that.",
+)
+@click.option("--ready-pattern", callback=_pattern, metavar="REGEX", help="It is ready once a line of output matches.")
+@click.option("--kill-unready", is_flag=True, help="End it, with all its children, when --ready-timeout passes.")
+@click.option("--mcp", is_flag=True, help="It is an MCP stdio server, and its client is on stdin and stdout.")
+@click.option("--name", metavar="NAME", help="What to call it in listings.")
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Write a bug report before exiting, as `hookwhy export -o FILE` would.",
+)
+@click.argument("argv", nargs=-1, type=click.UNPROCESSED, metavar="-- CMD...")
+def command(
+    argv: tuple[str, ...],
+    ready_timeout: float | None,
+    ready_pattern: re.Pattern[str] | None,
+    kill_unready: bool,
+    mcp: bool,
+    name: str | None,
+    report: Path | None,
+) -> None:
+    """Run and record an agent or any command.
+
+    No file of yours is edited. The command keeps its terminal, and hookwhy exits as it did. If it fails to start,
+    hookwhy says why on stderr.
+
+    \b
+    Examples:
+      hookwhy run -- claude
+      hookwhy run --ready-timeout 20 --ready-pattern 'Listening on' -- npm start
+      hookwhy run --mcp --name files -- npx -y @modelcontextprotocol/server-filesystem .
+      hookwhy run --report report.md -- claude -p 'Fix the failing test'
+    """
+    if not argv:
+        raise click.UsageError("name a command to run, as in `hookwhy run -- claude`")
+    if kill_unready and ready_timeout is None:
+        raise click.UsageError("--kill-unready needs --ready-timeout")
+    if mcp and ready_pattern:
+        raise click.UsageError("an MCP server is ready when it answers its client, so --ready-pattern does not apply")
+    exitcode, watch = launch(Request(argv, name, ready_timeout, ready_pattern, kill_unready, mcp), _tell)
+    with suppress(Exception):
+        _explain(watch)
+    if report:
+        try:
+            _report(watch, report)
+        except Exception as error:
+            _tell(f"no report written: {error}")
+    leave_like(exitcode)
+
+
+def _tell(message: str) -> None:
+    with suppress(OSError):
+        click.echo(f"hookwhy: {inert(message)}", err=True)
+
+
+def _explain(watch: Watch) -> None:
+    if not watch.diagnostic().failed:
+        return
+    from hookwhy.runner.account import account
+
+    startup, kept = account(watch), watch.open().error is None
+    if sys.stderr.isatty():
+        _tell(startup.findings[0].message)
+        _tell(startup.findings[0].fix)
+    else:
+        from hookwhy_console.cli.explain_startup import explanation
+
+        click.echo("hookwhy: " + "\n".join(explanation(startup)), err=True)
+    if kept:
+        _tell(f"recorded as {startup.id[:SHORT_ID]}; see `hookwhy why {startup.id[:SHORT_ID]}`")
+
+
+def _report(watch: Watch, path: Path) -> None:
+    from hookwhy_console.cli.commands.export import write_report
+
+    write_report(watch.home, watch.open().id, path)

@@ -1,0 +1,71 @@
+"""Small real programs that start well or badly, and reading back what was recorded of them."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from hookwhy.home import Home
+from hookwhy.ingest.locks import claim_collector
+from hookwhy.ingest.sync import read_store
+from hookwhy.store.startups import STARTUPS
+from tests.support.processes import HOOKWHY, hookwhy, wait_for
+
+PYTHON = sys.executable
+MCP_SERVER = str(Path(__file__).with_name("mcp_server.py"))
+INITIALIZE = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {}}) + "\n"
+TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+
+
+@pytest.fixture
+def no_collector(home):
+    """Holds the collector's lock, so that none is started and whatever reads does the collecting."""
+    home.prepare()
+    lock = claim_collector(home.collector_lock)
+    yield
+    os.close(lock)
+
+
+def script(name, text, mode=0o644):
+    path = Path(name).absolute()
+    path.write_text(textwrap.dedent(text).lstrip("\n"))
+    path.chmod(mode)
+    return str(path)
+
+
+def startups(home=None):
+    db, warnings = read_store(home or Home.locate())
+    assert not warnings
+    with closing(db):
+        return [json.loads(json.dumps(startup.to_json())) for startup in STARTUPS.all(db)]
+
+
+def wait_for_startup(**fields):
+    def found():
+        return [row for row in startups() if all(row[key] == value for key, value in fields.items())]
+
+    return wait_for(found)[-1]
+
+
+def run(*args, **options):
+    """`hookwhy run ARGS`: the finished process, and the newest startup."""
+    done = hookwhy("run", *args, check=False, **options)
+    return done, startups()[-1]
+
+
+def begin(*args, **options):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([HOOKWHY, "run", *args], text=True, **pipes | options)
+
+
+def codes(row):
+    return [finding["code"] for finding in row["findings"]]
+
+
+def everything_on_disk(folder):
+    return b"".join(path.read_bytes() for path in Path(folder).rglob("*") if path.is_file())
