@@ -44,7 +44,7 @@ def read_answer(stdout: str, event: str) -> Answer:
     if invalid := _invalid(parsed, event):
         return Answer(parsed=parsed, is_error=True, invalid=invalid)
     if SPECIFIC in parsed and (named := parsed[SPECIFIC]["hookEventName"]) != event:
-        kept = {key: parsed[key] for key in ("decision", "reason") if key in parsed}
+        kept: Json = {key: parsed[key] for key in ("decision", "reason") if key in parsed}
         invalid = f'"hookEventName" is {json.dumps(named)} and the event was {event}', _name_fix(event)
         return Answer(kept if kept.get("decision") == "block" else {}, "", parsed, True, invalid)
     return Answer(parsed, parsed=parsed)

@@ -101,7 +101,14 @@ def _switched_off(config: HookConfig, switch: Switch | None) -> HookConfig:
 def _strays(place: Place, layers: Sequence[Layer]) -> Iterator[HookConfig]:
     """Hooks in the files where people put them by mistake."""
     user, project = config_folder(place), Path(place.project)
-    mistakes = ("hooks.json", "hooks/hooks.json", "hooks/settings.json", "setting.json", "settings.jsonc", "config.json")
+    mistakes = (
+        "hooks.json",
+        "hooks/hooks.json",
+        "hooks/settings.json",
+        "setting.json",
+        "settings.jsonc",
+        "config.json",
+    )
     candidates = {project / ".claude" / name: "project" for name in mistakes}
     candidates |= {project / name: "project" for name in (".claude.json", "claude.json")}
     candidates |= {user / name: "user" for name in (*mistakes, "settings.local.json")}

@@ -119,7 +119,9 @@ def _claims_to_prevent(reason: str) -> bool:
 
 def _cannot_block(name: str, meant: Effect | None) -> ReplyFlaw:
     if EVENTS[name].kind is Kind.POST_TOOL or name == "PostToolBatch":
-        return ReplyFlaw(Flaw.CANNOT_BLOCK, f"{name} comes after the tool has run", "Move the hook to PreToolUse.", meant)
+        return ReplyFlaw(
+            Flaw.CANNOT_BLOCK, f"{name} comes after the tool has run", "Move the hook to PreToolUse.", meant
+        )
     fix = f"Move the check to {_EARLIER.get(name, 'an event that can block, such as PreToolUse')}."
     return ReplyFlaw(Flaw.CANNOT_BLOCK, f"a {name} hook cannot prevent anything", fix, meant)
 
@@ -144,7 +146,9 @@ def _lost_reason(powers: Powers, answer: Answer, outcome: Outcome, verdict: Verd
 
 def _lost_extras(name: str, powers: Powers, answer: Answer, verdict: Verdict) -> Iterator[ReplyFlaw]:
     if verdict.context and len(verdict.context) > CONTEXT_LIMIT:
-        detail = f"the context is {len(verdict.context):,} characters, and beyond {CONTEXT_LIMIT:,} only a preview is sent"
+        detail = (
+            f"the context is {len(verdict.context):,} characters, and beyond {CONTEXT_LIMIT:,} only a preview is sent"
+        )
         yield ReplyFlaw(Flaw.LONG_CONTEXT, detail, "Shorten it, or name a file for the model to read.")
     if verdict.effect in BLOCKS:
         return

@@ -23,7 +23,7 @@ MANAGED_FOLDER = Path("/Library/Application Support/ClaudeCode" if sys.platform 
 TOLERATED = (Quirk.BOM, Quirk.WIDE, Quirk.NOT_UTF8, Quirk.DUPLICATE_KEY, Quirk.EMPTY)
 _GUARDS = ("PreToolUse", "PermissionRequest", "PreSkillShellCommand")
 _HANDLER = re.compile(r'"type"\s*:\s*"(?:command|http|prompt|agent|mcp_tool)"')
-_NOT_A_HANDLER = re.compile(r'''"statusLine"|"fileSuggestion"|/hookwhy-witness'?; exit 0''')
+_NOT_A_HANDLER = re.compile(r""""statusLine"|"fileSuggestion"|/hookwhy-witness'?; exit 0""")
 
 
 def _drops_file(fault: TableFault) -> bool:
