@@ -1,0 +1,162 @@
+"""Masking secrets in any text. Lines of JSON are read as JSON, so they stay valid and otherwise unchanged."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from hookwhy.privacy import names, private_keys, shapes
+from hookwhy.privacy.edits import MARK, Edit, Unescaped, apply, shift
+
+__all__ = ["MARK", "Masker", "is_masked"]
+
+_Finder = Callable[[str], Iterable[Edit]]
+
+_BODY = r'(?:[^"\\\n]++|\\.)*+'
+_NUMBER = r"-?\d[\d.eE+-]*+"
+# The last string of a line may be unfinished: the text was cut there.
+_JSON_LINE = rf'(?:"{_BODY}(?:"|\\?$)|[ \t\r{{}}\[\],:]++|{_NUMBER}|true|false|null|NaN|-?Infinity)*+$'
+_JSON_LINES = re.compile(rf'^\ufeff?(?=[ \t]*+[{{\["]){_JSON_LINE}(?:\n{_JSON_LINE})*+', re.MULTILINE)
+_JSON_VALUE = re.compile(rf'"({_BODY})"?|{_NUMBER}')
+_KEY_END = re.compile(r"\s*+:")
+_AFTER_KEY = re.compile(r"\s*+:\s*+(\[\s*+)?")
+_AFTER_ITEM = re.compile(r"\s*+,\s*+")
+_HIDING_ESCAPE = re.compile(r"\\(?:/|u00[2-7])")
+_NOT_A_HINT = re.compile(r"pass(?!permissions)")  # every payload in one permission mode has this word
+_DEEPEST = 8  # JSON in a string of JSON in a string of…
+_PASSES = 4
+
+
+def is_masked(text: str) -> bool:
+    return MARK in text
+
+
+class Masker:
+    def __init__(self, patterns: Iterable[str] = ()) -> None:
+        """`patterns` are the user's own. Where one has a group named `secret`, only that group is masked."""
+        self._extra: list[_Finder] = [partial(_find_pattern, re.compile(pattern)) for pattern in patterns]
+
+    def mask(self, text: str) -> tuple[str, int]:
+        """The masked text, and how many secrets were masked just now."""
+        total = 0
+        # Masking one secret can change how the text around it reads, so go on until nothing changes.
+        for _ in range(_PASSES):
+            finders = self._finders(text)
+            edits = list(_find(text, finders, 0)) if finders else []
+            if private_keys.HINT in text:
+                edits += private_keys.find_private_keys(text)
+            if not edits:
+                break
+            text, changes = apply(text, edits)
+            total += changes
+            if not changes:
+                break
+        return text, total
+
+    def mask_argv(self, argv: Sequence[str]) -> tuple[str, ...]:
+        """A secret is often the word after a flag, so the words are also read together, as a command line."""
+        line = " ".join(word.replace(" ", "\0") for word in argv)
+        edits = [edit for hint, pattern in shapes.CONTEXTS for edit in shapes.find_in_context(line, pattern)]
+        masked, start = [], 0
+        for previous, word in zip(("", *argv), argv, strict=False):
+            own = [edit for edit in shift(edits, -start) if 0 <= edit.start < edit.end <= len(word)]
+            start += len(word) + 1
+            if whole := _secret_after(previous, word) or _secret_assigned(word):
+                own.append(whole)
+            masked.append(self.mask(apply(word, own)[0])[0])
+        return tuple(masked)
+
+    def _finders(self, text: str) -> list[_Finder]:
+        """Only the rules that could match. Most records need none, and this is all that they cost."""
+        if "\\" in text:
+            for _ in range(_DEEPEST):
+                if not _HIDING_ESCAPE.search(text):
+                    break
+                text = Unescaped(text).text
+        lower = text.lower()
+        finders = self._extra.copy()
+        for hint in names.HINTS:
+            if hint in lower and (hint != "pass" or _NOT_A_HINT.search(lower)):
+                finders.append(names.find_named)
+                break
+        for hint, pattern in shapes.CONTEXTS:
+            if hint in lower:
+                finders.append(partial(shapes.find_in_context, pattern=pattern))
+        if shapes.may_hold_token(text):
+            finders.append(shapes.find_tokens)
+        return finders
+
+
+def _find_pattern(pattern: re.Pattern[str], text: str) -> Iterator[Edit]:
+    group = pattern.groupindex.get("secret", 0)
+    return (Edit(*match.span(group)) for match in pattern.finditer(text) if match[group])
+
+
+def _find(text: str, finders: list[_Finder], depth: int) -> Iterator[Edit]:
+    position = 0
+    if '"' in text or text.lstrip()[:1] == "[":
+        for lines in _JSON_LINES.finditer(text):
+            yield from shift(_find_in_plain(text[position : lines.start()], finders, depth), position)
+            yield from shift(_find_in_json(lines[0], finders, depth), lines.start())
+            position = lines.end()
+    yield from shift(_find_in_plain(text[position:], finders, depth), position)
+
+
+def _find_in_plain(text: str, finders: list[_Finder], depth: int) -> Iterator[Edit]:
+    for finder in finders:
+        yield from finder(text)
+    # It may be the tail of a JSON string, or a shell command with quoted JSON in it.
+    if "\\" in text and depth < _DEEPEST and (inner := Unescaped(text)).changed:
+        yield from inner.restore(_find(inner.text, finders, depth + 1))
+
+
+def _find_in_json(text: str, finders: list[_Finder], depth: int) -> Iterator[Edit]:
+    previous, position = "", 0
+    kind: names.Named | None = None  # of the key that this value, or the list that it is in, belongs to
+    label: names.Named | None = None  # {"name": "DB_PASSWORD", "value": …}
+    in_list = False
+    for token in _JSON_VALUE.finditer(text):
+        gap, position = (position, token.start()), token.end()
+        is_key = _KEY_END.match(text, position)
+        follows_item = _AFTER_ITEM.fullmatch(text, *gap)
+        if keyed := _AFTER_KEY.fullmatch(text, *gap):
+            kind, in_list = label if previous.lower() == "value" else _kind(previous), bool(keyed[1])
+        elif not (in_list and follows_item):
+            kind, in_list = None, False
+        if token[1] is None:
+            if (kind and names.secret_in(kind, token[0])) or any(any(finder(token[0])) for finder in finders):
+                yield Edit(*token.span(), f'"{MARK}"')
+            previous = ""
+            continue
+        inner = Unescaped(token[1]) if "\\" in token[1] else None
+        value = inner.text if inner else token[1]
+        whole = None
+        if not is_key:
+            whole = names.secret_in(kind, value) if kind else _secret_after(previous, value) if follows_item else None
+            if keyed:
+                label = _kind(value) if previous.lower() in ("name", "key") else None
+        if inner and depth < _DEEPEST:
+            edits = list(_find(value, finders, depth + 1))
+        else:
+            edits = [edit for finder in finders for edit in finder(value)]
+        if whole:
+            edits.append(whole)
+        if edits:
+            yield from shift(inner.restore(edits) if inner else edits, token.start(1))
+        previous = value
+
+
+def _kind(name: str) -> names.Named | None:
+    return names.kind_of(name) if len(name) <= 100 and name.count(" ") < 3 and "/" not in name else None
+
+
+def _secret_after(flag: str, word: str) -> Edit | None:
+    kind = _kind(flag) if flag.startswith("-") and "=" not in flag and not word.startswith("-") else None
+    return names.secret_in(kind, word) if kind else None
+
+
+def _secret_assigned(word: str) -> Edit | None:
+    """In one word of a command line, a value runs to the end, spaces and all."""
+    name, _, value = word.partition("=")
+    kind = _kind(name) if re.fullmatch(r"[\w.-]+", name) else None
+    edit = names.secret_in(kind, value) if kind and (name.startswith("-") or name.isupper()) else None
+    return edit and Edit(len(name) + 1 + edit.start, len(word))

@@ -1,0 +1,196 @@
+"""Secrets that are known by their name: values of keys, flags, headers and assignments, told apart from code."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import lru_cache
+
+from hookwhy.privacy.edits import MARK, Edit
+
+
+class Named(Enum):
+    PASSWORD = auto()  # may be any word or number
+    TOKEN = auto()  # made by a machine, and the word has other meanings in code
+    HEADER = auto()  # a scheme, then the credentials
+    COOKIE = auto()
+
+
+HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "auth", "cookie")
+
+_HINT = re.compile("|".join(HINTS))
+_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+_KEY_KINDS = (
+    "api|access|secret|private|signing|encryption|master|license|account|auth|app|client|session|shared|"
+    "subscription|service|role|admin|deploy|webhook|hmac|jwt"
+)
+_ENDINGS = (
+    (Named.PASSWORD, re.compile(r"(?:pass_?(?:word|phrase|code)|passwd|(?:^|_)pass|_pwd|^sshpass|secret)$")),
+    (Named.TOKEN, re.compile(rf"(?:token|(?:{_KEY_KINDS})_?key|credentials?|(?:^|_)auth)$")),
+    (Named.HEADER, re.compile(r"authorization$")),
+    (Named.COOKIE, re.compile(r"(?:^|_)cookie$")),
+)
+_NOT_SECRET = re.compile(
+    r"(?:^|_)(?:(?:no|is|has|use|ask|skip|show|require|allow|with)_[a-z]+|(?:max|min|num|per|eos|bos|pad|unk|sep|cls|"
+    r"mask|cancel|cancellation)_token|(?:first|second|next|last|single|multi|render|must|should|did|will)_pass)$"
+)
+_SUFFIX = re.compile(r"(?:_(?:\d+|value|string|base|b|data|prod|production|staging|dev|test|live|old|new|confirm))+$")
+# In the environment anything may follow the telling word (GITHUB_TOKEN_WORK), unless it says otherwise.
+_VARIABLE = re.compile(r"(?:^|_)(?:password|secret|token|api_key)_")
+_ABOUT_A_SECRET = re.compile(
+    r"_(?:file|path|dir|url|uri|endpoint|id|name|arn|type|count|limit|budget|length|len|size|ttl|timeout|expiry|"
+    r"seconds|ms|days|header|prefix|env|var|field|helper|command|cmd|re|regex|patterns?|enabled|required|store|mode)$"
+)
+_PLAIN_KEY = re.compile(r"(?:public|pub|primary|foreign|sort|partition|cache|hash|object|storage|idempotency)_key$")
+
+_REFERENCE = re.compile(
+    r"\$(?:[A-Z_][A-Z0-9_]*+|[a-z_]++|\d|env:\w+)(?![\w$])|\$[({]|\{\{|`|%\(\w+\)s|op://|"
+    r"(?:\{[\w.\[\]'\"()]*\}|<[\w .:-]*>|%\w+%|%s|[*xX.•…]+|\$)\Z|" + re.escape(MARK)
+)
+_PATH = re.compile(r"(?:~|\.{1,2})/|/(?:home|Users|etc|run|var|tmp|usr|opt|root|mnt|dev|srv|app|secrets?)/")
+_KEYWORDS = frozenset(
+    """true false null none nil undefined yes no on off str string int integer number bool boolean bytes any object
+    text required optional await new not lambda function async self this include omit same-origin read write
+    inherit""".split()  # noqa: SIM905
+)
+
+_NAME_START = re.compile(r"[\w.-]{0,64}", re.ASCII)
+_NAME_END = re.compile(
+    r"""(?P<rest>[\w-]{0,48}+)(?P<close>["']\]?)?"""
+    r"(?P<sign>[ \t]{0,40}(?:: ?&?[sS]tr(?:ing)? ?=|:=|=>|\?=|=(?![=~])|:(?!:))[ \t]{0,40}|, ?|>|[ \t]{1,8})",
+    re.ASCII,
+)
+_QUOTED = re.compile(r"""[bfru]?(?:"(?![,}\]]\s*["}\]])((?:[^"\\\n]++|\\.)*+)|'((?:[^'\\\n]++|\\.)*+))""")
+# A value with no quotes ends at white space, an escape, the next pair of a list, or a shell's operator.
+_BARE = re.compile(r"""(?:[^\s"'`\\&;,|<]++|\\(?![nrtu"'\\\s])|(?!&&|\|\||</|.[\w.-]{1,40}=)[&;,|<])++""")
+_LINE = re.compile(r"""[^\r\n"'`\\]*+""")
+_SCHEME = re.compile(r"(?i)(?:bearer|basic|token|digest|negotiate|ntlm|bot|api-?key|oauth|aws4-hmac-sha256)(?: +|\Z)")
+_EXPRESSION = re.compile(r"[&*!]?[A-Za-z_][\w]*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)*+!?[(\[<]|[(\[{|>=!-]")
+_IDENTIFIER = re.compile(r"[&*]?[A-Za-z_]+\d?(?:(?:\??\.|::|->)[A-Za-z_]+\d?)*[!?:]?")
+_LOOK_AHEAD = 256
+
+
+@lru_cache(maxsize=4096)
+def kind_of(name: str) -> Named | None:
+    """What sort of secret a key, flag or variable of this name holds, if any."""
+    words = "_".join(_PARTS.findall(name)).lower()
+    stem = _SUFFIX.sub("", words)
+    if _NOT_SECRET.search(stem):
+        return None
+    for kind, ending in _ENDINGS:
+        if ending.search(stem):
+            return kind
+    if name == "Pwd":  # in connection strings; PWD and pwd are a folder
+        return Named.PASSWORD
+    if name.isupper() and not _ABOUT_A_SECRET.search(words) and not _PLAIN_KEY.search(stem):
+        return Named.TOKEN if stem.endswith("_key") or _VARIABLE.search(words) else None
+    return None
+
+
+def is_reference(value: str) -> bool:
+    """It stands for a secret without being one: a variable, a template's slot or a placeholder."""
+    return _REFERENCE.match(value[:_LOOK_AHEAD]) is not None
+
+
+def secret_in(kind: Named, value: str) -> Edit | None:
+    """What to mask in a value that is known to be literal text."""
+    scheme = _SCHEME.match(value)
+    start = scheme.end() if scheme else 0
+    secret = value[start:]
+    if not secret.strip() or is_reference(secret) or _PATH.match(secret) or secret.lower() in _KEYWORDS:
+        return None
+    if kind is Named.COOKIE and ("=" not in secret or is_reference(secret.partition("=")[2])):
+        return None
+    if kind is not Named.PASSWORD and not scheme and len(secret) < (8 if secret.isdigit() else 4):
+        return None
+    return Edit(start, len(value))
+
+
+def find_named(text: str) -> Iterator[Edit]:
+    lower = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
+    position = 0
+    while hint := _HINT.search(lower, position):
+        position = hint.end()
+        after = _NAME_END.match(text, position)
+        if not after:
+            continue
+        lead = _NAME_START.match(text[max(0, hint.start() - 64) : hint.start()][::-1])
+        start = hint.start() - (lead.end() if lead else 0)
+        position = after.end("rest")
+        name = text[start:position]
+        if kind := kind_of(name):
+            edit, end = _read_value(text, kind, name, text[max(0, start - 1) : start], after)
+            if edit:
+                yield edit
+            if edit or end - position > _LOOK_AHEAD:  # never read a long value twice
+                position = end
+
+
+def _read_value(text: str, kind: Named, name: str, before: str, after: re.Match[str]) -> tuple[Edit | None, int]:
+    """The secret that follows a name, if it is one, and how far the text was read."""
+    sign, start = after["sign"].strip(), after.end()
+    flag = name.startswith("-") and sign in ("", "=", ",")
+    if sign == ">":
+        end = text.find("<", start, start + _LOOK_AHEAD)
+        element = before == "<" and end > 0 and text.startswith(f"</{name}>", end)
+        return (_literal(kind, text, start, end), end) if element else (None, start)
+    if sign == "," and not (after["close"] and (flag or kind is Named.HEADER)):
+        return None, start
+    if not sign and (after["close"] or not (flag or name.startswith("aws_"))):
+        return None, start
+    if quoted := _QUOTED.match(text, start):
+        if before in ("'", '"') and not after["close"] and text[start] == before:
+            return None, start  # the quote closes the text that the name is in: input("Password: ")
+        if sign == ":" and not after["close"] and (quoted[quoted.lastindex or 0][:1] in " ),;"):
+            return None, start
+        return _literal(kind, text, *quoted.span(quoted.lastindex or 0)), quoted.end()
+    if sign == ",":
+        return None, start
+    if kind is Named.COOKIE or (kind is Named.HEADER and _SCHEME.match(text, start)):
+        return _read_header(text, kind, start) if sign == ":" or kind is Named.HEADER else (None, start)
+    scheme = _SCHEME.match(text, start)
+    bare = _BARE.match(text, scheme.end() if scheme and text[start].isupper() else start)
+    if not bare:
+        return None, start
+    start, end = bare.start(), bare.start() + len(bare[0].rstrip(";,&|)}]"))
+    value = text[start:end][:_LOOK_AHEAD]
+    if flag and not sign:
+        code = value.startswith(("-", "<", ">", "|", "[")) or (value.isupper() and value.replace("_", "").isalpha())
+    elif after["sign"] == "=" and (flag or before in ("?", "&", ";") or (name.isupper() and "(" not in value)):
+        code = False
+    else:
+        code = _is_code(kind, name, after["sign"], value, text[end : end + 8])
+    if code or text.startswith(MARK, start):
+        return None, bare.end()
+    return _literal(kind, text, start, end), end
+
+
+def _read_header(text: str, kind: Named, start: int) -> tuple[Edit | None, int]:
+    scheme = _SCHEME.match(text, start)
+    several = kind is Named.COOKIE or (scheme and scheme[0].lower().startswith(("digest", "oauth", "aws4")))
+    value = (_LINE if several else _BARE).match(text, scheme.end() if scheme else start)
+    if not value or (kind is Named.COOKIE and not re.match(r"[\w.-]+=\S", value[0][:_LOOK_AHEAD])):
+        return None, value.end() if value else start
+    return _literal(kind, text, start, value.end()), value.end()
+
+
+def _literal(kind: Named, text: str, start: int, end: int) -> Edit | None:
+    edit = secret_in(kind, text[start:end])
+    return edit and Edit(start + edit.start, end)
+
+
+def _is_code(kind: Named, name: str, sign: str, value: str, following: str) -> bool:
+    """Whether a value with no quotes is an expression, a type or prose. `.ini` and YAML files have secrets there."""
+    if _EXPRESSION.match(value) or not any(map(str.isalnum, value)):
+        return True
+    if not _IDENTIFIER.fullmatch(value):
+        return False
+    word = value.lower().strip("&*!?:_")
+    if not word.replace("_", "").isalnum() or following[:1] in (",", ")", ";", "}") or word in name.lower():
+        return True
+    if sign == "=":
+        return False
+    if re.match(r" +[^\s#]", following) or ("_" in value and value == word) or (value.isupper() and "_" in value):
+        return not value[-1].isdigit()
+    if kind is Named.PASSWORD:
+        return value.endswith(("Str", "String", "Password", "Field", "Type"))
+    return len(value) < 20 and not name.isupper()

@@ -1,0 +1,223 @@
+"""`metadata` mode: text becomes its length, and only what identifies an event or decides a verdict stays.
+
+Everything here keeps by allow-list, so a field that an agent adds tomorrow is reduced too. The tap imports this
+module, so it needs the standard library alone.
+"""
+
+import json
+import re
+from typing import Any
+
+SIZE_KEY = "hookwhy_reduced"  # marks a reduced payload, and holds its original size in bytes
+
+_LENGTH = re.compile(r"<\d{1,12} characters?>")
+_NAME = re.compile(r"[\w.:@/+\[\]-]{1,160}")
+_KEY = re.compile(r"[A-Za-z_]\w{0,63}", re.ASCII)
+_BLANK = " \t\r\n\ufeff"
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_SESSION_KEYS = _words("hook_event_name session_id sessionId conversation_id hookRunId")
+_FOLDERS = _words(
+    "cwd old_cwd new_cwd transcript_path agent_transcript_path worktree_path workspacePath workspace_roots"
+)
+_NAMES = _words(
+    """hook_event_name tool tool_name toolName original_request_name permission_mode agent_type model from_model
+    to_model requested_model source trigger notification_type mcp_server_name server_name load_reason memory_type
+    expansion_type command_name command_source event kind mode status action phase version cursor_version timestamp
+    level name finishReason invoked_by via cache_ttl pricing error_type"""
+)
+_NAMES_WITHOUT_A_TOOL = _words("reason error")  # beside a tool, these quote its input or output
+_GROUPS = _words(
+    """effort context_window mcp_server mcp_context token_usage tool tool_calls llm_request llm_response
+    usageMetadata candidates"""
+)
+_BODIES = _words(
+    """tool_input tool_response tool_output toolArgs toolResult prompt prompt_response last_assistant_message
+    user_input message content text delta details"""
+)
+_COUNTS = _words("turn turn_count total_cost_usd total_tokens is_error version timestamp")
+
+_REPLY_GROUPS = _words("hookspecificoutput decision")
+_REPLY_CHOICES = _words("decision permissiondecision permission behavior action continue")
+_REPLY_KEYS = (
+    _REPLY_GROUPS
+    | _REPLY_CHOICES
+    | _words(
+        """hookeventname reason permissiondecisionreason stopreason systemmessage message additionalcontext context
+        suppressoutput async asynctimeout interrupt retry updatedinput toolinput updatedpermissions updatedtooloutput
+        updatedmcptooloutput content watchpaths worktreepath initialusermessage sessiontitle clearcontext llmrequest
+        llmresponse toolconfig tailtoolcallrequest usermessage agentmessage followupmessage"""
+    )
+)
+_CHOICES = _words(
+    """allow allowed approve approved ask block blocked deny denied defer accept decline cancel reject continue stop
+    true false"""
+)
+_STRING = r'"(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
+_TOKEN = re.compile(
+    rf"([ \t\r\n]*+)(?:(?P<key>{_STRING})(?=[ \t\r\n]*+:)|(?P<string>{_STRING})|(?P<mark>[{{}}\[\],:])"
+    r"|(?P<word>true|false|null)|(?P<number>-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?))"
+)
+
+
+def reduce_text(text: str) -> str:
+    """Blank text stays as it is, since agents treat a blank reason or reply as none."""
+    if not text.strip() or _LENGTH.fullmatch(text):
+        return text
+    return f"<{len(text)} character{'' if len(text) == 1 else 's'}>"
+
+
+def is_reduced(payload: object) -> bool:
+    return isinstance(payload, dict) and SIZE_KEY in payload
+
+
+def reduce_payload(payload: dict[str, Any], size: int) -> dict[str, Any]:
+    """`size` is that of the payload as it was sent, in bytes."""
+    if _SESSION_KEYS.isdisjoint(payload):
+        kept = _reduce_bare(payload)
+    else:
+        about_tool = "tool_name" in payload or "tool" in payload
+        kept = _reduce_fields(payload, about_tool, own_keys="hook_event_name" in payload, depth=0)
+    earlier = payload.get(SIZE_KEY)
+    return {**kept, SIZE_KEY: earlier if type(earlier) is int else size}
+
+
+def _reduce_bare(payload: dict[str, Any]) -> dict[str, Any]:
+    """With no session in it, the payload may be a tool's input and nothing else, so even its keys are private."""
+    kept = {key: value for key, value in payload.items() if key in ("turn", "is_error") and isinstance(value, int)}
+    names = {"tool": payload["tool"]} if "is_error" in kept and _is_name(payload.get("tool")) else {}
+    prompt = {"user_input": _length(payload["user_input"])} if "turn" in kept and "user_input" in payload else {}
+    return {**names, **prompt, **kept}
+
+
+def _reduce_fields(fields: dict[str, Any], about_tool: bool, own_keys: bool, depth: int) -> dict[str, Any]:
+    kept: dict[str, Any] = {}
+    for key, value in fields.items():
+        if key in _BODIES:
+            kept[key] = _length(value)
+        elif _stays(key, value, about_tool, own_keys):
+            kept[key] = value
+        elif key in _GROUPS and depth < 3 and isinstance(value, dict):
+            kept[key] = _reduce_fields(value, about_tool, own_keys, depth + 1)
+        elif key in _GROUPS and depth < 3 and isinstance(value, list):
+            items = (item for item in value if isinstance(item, dict))
+            kept[key] = [_reduce_fields(item, True, own_keys, depth + 1) for item in items]
+        elif own_keys and key != SIZE_KEY and _KEY.fullmatch(key):
+            kept[key] = _length(value)
+    return kept
+
+
+def _stays(key: str, value: object, about_tool: bool, own_keys: bool) -> bool:
+    if value is None or isinstance(value, int | float):
+        return key in _COUNTS or (own_keys and key != SIZE_KEY and bool(_KEY.fullmatch(key)))
+    if key in _FOLDERS or (key == "file_path" and own_keys and not about_tool):
+        return all(isinstance(path, str) for path in (value if isinstance(value, list) else [value]))
+    if key in _SESSION_KEYS:
+        return isinstance(value, str) and len(value) <= 256
+    named = key in _NAMES or key.endswith(("_id", "Id")) or (key in _NAMES_WITHOUT_A_TOOL and not about_tool)
+    return named and _is_name(value)
+
+
+def _is_name(value: object) -> bool:
+    return isinstance(value, str) and _NAME.fullmatch(value) is not None
+
+
+def _length(value: object) -> object:
+    if value is None or value in ([], {}):
+        return value
+    try:
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    except (ValueError, RecursionError):
+        return None
+    return reduce_text(text)
+
+
+def reduce_output(text: str) -> str:
+    """A hook's stdout or stderr, such that every agent still reads the same decision in it, or still fails to.
+
+    It is rewritten token by token rather than parsed, so that broken JSON stays broken in the same way.
+    """
+    start = len(text) - len(text.lstrip(_BLANK))
+    token = _TOKEN.match(text, start)
+    if token and token.lastgroup != "mark" and not text[token.end() :].strip(_BLANK):
+        return text[:start] + _reduce_lone_value(token) + text[token.end() :]
+    pieces: list[str] = []
+    position = 0
+    while position < len(text):
+        # An array counts only at the very start, where it makes an agent expect JSON.
+        opening = start if position == 0 and text.startswith("[", start) else text.find("{", position)
+        if opening < 0:
+            opening = len(text)
+        pieces.append(_reduce_between(text[position:opening]))
+        position = _reduce_reply(text, opening, pieces)
+    return "".join(pieces)
+
+
+def _reduce_lone_value(token: re.Match[str]) -> str:
+    if token["string"]:
+        return json.dumps(reduce_output(json.loads(token["string"])))  # an agent may decode a reply twice
+    return token["word"] or "0"
+
+
+def _reduce_between(text: str) -> str:
+    """Text that is no JSON. Agents tell a failed reply from plain text by how it begins and ends."""
+    body = text.strip(_BLANK)
+    if not body:
+        return text
+    start = len(text) - len(text.lstrip(_BLANK))
+    closing = "}" if body.endswith("}") else ""
+    inner = body.removesuffix(closing)
+    if all(_LENGTH.fullmatch(line.removesuffix("}")) for line in inner.split("\n")):
+        return text
+    return text[:start] + reduce_text(inner) + closing + text[start + len(body) :]
+
+
+def _reduce_reply(text: str, position: int, pieces: list[str]) -> int:
+    """Append the JSON value that starts here, as far as it is JSON, and return where it ends."""
+    depth, key = 0, ""
+    while token := _TOKEN.match(text, position):
+        kind, start, position = token.lastgroup or "", token.end(1), token.end()
+        piece = token[kind]
+        if kind == "key":
+            name = json.loads(piece)
+            key = re.sub("[_-]", "", name.lower())
+            piece = json.dumps(name if key in _REPLY_KEYS else reduce_text(name))
+        elif kind == "string":
+            piece = json.dumps(_reduce_choice(key, json.loads(piece)))
+        elif kind == "number":
+            piece = piece if key in _REPLY_KEYS and len(piece) <= 8 else "0"
+        elif piece in "{[" and depth and (piece == "[" or key not in _REPLY_GROUPS):
+            try:
+                position = _STRICT.raw_decode(text, start)[1]
+            except (ValueError, RecursionError):
+                pieces.append(token[1] + piece + _reduce_between(text[position:]))
+                return len(text)
+            piece = "{}" if piece == "{" else "[]"
+        elif piece in "{[":
+            depth += 1
+        elif piece in "}]":
+            depth -= 1
+        pieces.append(token[1] + piece)
+        if not depth:
+            return position
+    end = text.find("\n", position)
+    end = len(text) if end < 0 else end
+    pieces.append(_reduce_between(text[position:end]))
+    return end
+
+
+def _reduce_choice(key: str, value: str) -> str:
+    if key in _REPLY_CHOICES and value.lower() in _CHOICES:
+        return value
+    return value if key == "hookeventname" and _KEY.fullmatch(value) else reduce_text(value)
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not JSON")
+
+
+_STRICT = json.JSONDecoder(parse_constant=_refuse, parse_int=str)
