@@ -143,7 +143,12 @@ class Stream:
             if self.tag == b"I":
                 self.close_sink()  # the hook does not read its input, which is still worth recording
             else:
-                self.end()  # the agent has stopped reading: let the hook find that out
+                self.hang_up()
+
+    def hang_up(self) -> None:
+        """The agent has stopped reading: let the hook find that out."""
+        self.record.note("hung_up=1")
+        self.end()
 
     def end(self) -> None:
         if self.source >= 0:
@@ -304,7 +309,7 @@ class Tap:
             if stream.source < 0:
                 posix.close(1 if stream.tag == b"O" else 2)
         while any(stream.source >= 0 for stream in self.outputs):
-            self.pump(TICK_MS * 10, watch_agent=True)
+            self.pump(TICK_MS * 4, watch_agent=True)
             self.beat()
         self.finish(f"released={self.record.elapsed()}")
 
@@ -321,7 +326,7 @@ class Tap:
                 steps[stream.source] = stream.read
                 if watch_agent and stream is not self.input:
                     poller.register(stream.sink, 0)  # hang-ups are reported all the same
-                    steps[stream.sink] = stream.end
+                    steps[stream.sink] = stream.hang_up
         if self.pid:
             poller.register(self.alarm, select.POLLIN)
             steps[self.alarm] = lambda: posix.read(self.alarm, 64)

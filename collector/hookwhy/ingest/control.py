@@ -25,7 +25,7 @@ def collect_once(home: Home) -> list[str]:
     """Gives warnings; raises if the store cannot be written."""
     with Writer(home) as writer:
         warnings = drain_fully(Drain(writer), spool_names(home), None)
-        retention = Retention(writer)
+        retention = Retention(writer, prompt=True)
         while retention.step():
             pass
     return warnings

@@ -7,7 +7,7 @@ from hookwhy.ingest.batch import Batch
 from hookwhy.store.search import facet_token
 
 INDEXES = ("runs_index", "events_index")
-DOCUMENT_TABLES: tuple[str, ...] = ()
+DOCUMENT_TABLES = ("startups",)
 _GIVEN = "(SELECT value FROM json_each(?))"
 
 

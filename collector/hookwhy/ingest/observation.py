@@ -18,12 +18,12 @@ class Answer:
     """A hook's side of an observation."""
 
     command: str
-    status: RunStatus  # `cancelled` and `lost` become `timed_out` if `age_ms` reaches the hook's timeout
+    status: RunStatus  # becomes `timed_out` if `age_ms` reaches the hook's timeout
     exit_code: int | None = None
     signal: int | None = None
     duration_ms: float | None = None
     held_ms: float | None = None
-    age_ms: float | None = None  # by the agent's clock, when it was signalled or last seen alive
+    age_ms: float | None = None  # by the agent's clock, when it was cut off, if it was
     stdout: Captured = field(default_factory=Captured)
     stderr: Captured = field(default_factory=Captured)
     incomplete: bool = False  # part of its output could not be kept
@@ -32,7 +32,7 @@ class Answer:
     verdict: Verdict | None = None
 
     def status_within(self, timeout_seconds: float | None) -> RunStatus:
-        if self.status not in (RunStatus.CANCELLED, RunStatus.LOST) or not timeout_seconds or self.age_ms is None:
+        if not timeout_seconds or self.age_ms is None:
             return self.status
         slack = min(_SLACK_MS + timeout_seconds * 1000 * _SLACK_SHARE, timeout_seconds * 500)
         return RunStatus.TIMED_OUT if self.age_ms >= timeout_seconds * 1000 - slack else self.status
@@ -118,6 +118,8 @@ def _answer(file: SpoolFile) -> Answer:
         answer.exit_code, answer.signal = (None, number) if number else (int(wait_status) >> 8 & 0xFF, None)
         if "holding" in fields:
             answer.held_ms = max((file.number("released") or alive) - (answer.duration_ms or 0), 0)
+            if "hung_up" in fields or file.progress is Progress.ABANDONED:
+                answer.age_ms = (file.number("released") or alive) + head_start
     if told_at is not None:
         answer.status, answer.age_ms = RunStatus.CANCELLED, told_at + head_start
     elif wait_status is None:

@@ -1,0 +1,104 @@
+"""`hookwhy status`."""
+
+import sqlite3
+import sys
+from collections.abc import Sequence
+
+import click
+
+from hookwhy.attach.status import Attachment, attachments
+from hookwhy.errors import HookwhyError
+from hookwhy.home import Home
+from hookwhy.ingest.health import Health, health
+from hookwhy.model import Json
+from hookwhy.text import count, inert, iso, size
+from hookwhy.version import __version__
+from hookwhy_console.cli.common import print_json, reading
+from hookwhy_console.cli.table import paint
+from hookwhy_console.present import Tone, ago, short_path
+
+_COUNTED = {"sessions": "session", "events": "event", "runs": "hook run", "startups": "startup"}
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(as_json: bool) -> None:
+    """Say whether recording works, and where hookwhy is attached.
+
+    Exits 1 only if the database cannot be read.
+
+    \b
+    Examples:
+      hookwhy status
+      hookwhy status --json | jq .warnings
+    """
+    home = Home.locate()
+    refusal, totals = None, {}
+    try:
+        with reading(home) as db:
+            state, totals = health(home, db), _totals(db)
+    except (HookwhyError, sqlite3.OperationalError) as error:
+        state, refusal = health(home), str(error)
+    attached = attachments(home)
+    warnings = [*filter(None, [refusal]), *state.warnings]
+    warnings += [f"{finding.message} {finding.fix}" for each in attached for finding in each.findings]
+    if as_json:
+        print_json(_as_json(state, totals, attached) | {"warnings": warnings})
+    else:
+        _print(state, totals, attached, warnings)
+    sys.exit(1 if refusal else 0)
+
+
+def _totals(db: sqlite3.Connection) -> Json:
+    query = """SELECT count(*), total(events), total(runs), (SELECT count(*) FROM startups), total(state = 'live')
+        FROM sessions"""
+    totals = dict(zip((*_COUNTED, "live_sessions"), map(int, db.execute(query).fetchone()), strict=True))
+    return totals | {"last_at": db.execute("SELECT max(at) FROM events").fetchone()[0]}
+
+
+def _as_json(state: Health, totals: Json, attached: Sequence[Attachment]) -> Json:
+    config = state.config
+    return {
+        "version": __version__,
+        "home": str(state.home.root),
+        "capture": config.capture,
+        "retention_days": config.retention_days,
+        "retention_bytes": config.retention_bytes,
+        "collector_pid": state.collector_pid,
+        "database": str(state.home.database),
+        "database_bytes": state.database_bytes,
+        **(totals | {"last_at": iso(totals.get("last_at"))}),
+        "spool_files": state.backlog.files,
+        "spool_bytes": state.backlog.size,
+        "dropped": state.dropped,
+        "set_aside": state.set_aside,
+        "damaged_databases": [str(path) for path in state.damaged],
+        "attachments": [each.as_json() for each in attached],
+    }
+
+
+def _print(state: Health, totals: Json, attached: Sequence[Attachment], warnings: Sequence[str]) -> None:
+    config, backlog = state.config, state.backlog
+    limits = [f"{config.retention_days:g} days"] if config.retention_days else []
+    limits += [size(config.retention_bytes)] if config.retention_bytes else []
+    stored = ", ".join(count(totals[key], noun) for key, noun in _COUNTED.items() if totals.get(key))
+    lines = [
+        ("Home", short_path(str(state.home.root))),
+        ("Capture", config.capture),
+        ("Collector", f"running (pid {state.collector_pid})" if state.collector_pid else "idle; it starts on demand"),
+        ("Spool", f"{count(backlog.files, 'open record')}, {size(backlog.size)}" if backlog.files else "empty"),
+        ("Stored", stored or ("nothing yet" if totals else "unknown")),
+        ("History", f"{size(state.database_bytes)}; " + (f"limit {' or '.join(limits)}" if limits else "no limit")),
+    ]
+    if totals.get("last_at"):
+        lines.append(("Last event", f"{ago(totals['last_at'])}; {count(totals['live_sessions'], 'session')} live"))
+    for number, each in enumerate(attached):
+        where = short_path(each.file or each.launcher)
+        lines.append(("" if number else "Attached", f"{each.title}, {each.scope} ({where}): {each.state}"))
+        lines += [("", f"  not recorded: a {left.hook.event} hook; {left.why}") for left in each.unrecorded]
+    if not attached:
+        lines.append(("Attached", "nowhere; `hookwhy run -- claude` records once, `hookwhy install AGENT` for good"))
+    for label, text in lines:
+        click.echo(paint(f"{label:12}", Tone.QUIET) + inert(text))
+    for number, warning in enumerate(warnings):
+        click.echo(("" if number else "\n") + paint("! ", Tone.WARNING) + inert(warning))
