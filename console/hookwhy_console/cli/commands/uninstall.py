@@ -1,0 +1,72 @@
+"""`hookwhy uninstall`."""
+
+import click
+
+from hookwhy.agents import NAMES
+from hookwhy.agents.installing import Scope, installer_for
+from hookwhy.attach.receipts import Receipt
+from hookwhy.attach.uninstall import UninstallPlan, find_attachment, find_attachments, plan_uninstall
+from hookwhy.errors import HookwhyError
+from hookwhy.home import Home
+from hookwhy.text import count
+from hookwhy_console.cli.changes import confirm, current_project, describe, masker_for, say, show_diffs, warn
+
+
+@click.command("uninstall")
+@click.argument("agent", type=click.Choice(NAMES), required=False)
+@click.option("--all", "everything", is_flag=True, help="Remove every attachment, in every project.")
+@click.option("--user", is_flag=True, help="Remove what `install --user` added.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+def command(agent: str | None, everything: bool, user: bool, yes: bool) -> None:
+    """Take hookwhy out of an agent's settings.
+
+    A file that has not changed since the install gets its exact bytes back. From any other, only hookwhy's
+    parts are removed. Recorded history is kept.
+
+    \b
+    Examples:
+      hookwhy uninstall claude
+      hookwhy uninstall codex --user
+      hookwhy uninstall --all --yes
+    """
+    if bool(agent) == everything:
+        raise click.UsageError("Name one agent, or pass --all.")
+    receipts, masker = _chosen(agent, Scope.USER if user else Scope.PROJECT), masker_for(Home.locate())
+    plans: list[UninstallPlan] = []
+    errors: list[str] = []
+    for receipt in receipts:  # one file that cannot be edited must not keep the others attached
+        try:
+            plans.append(plan := plan_uninstall(receipt))
+        except HookwhyError as error:
+            errors.append(str(error))
+        else:
+            show_diffs(plan.changes, masker)
+            warn(plan.warnings)
+    if plans and not yes:
+        confirm(f"Remove {count(len(plans), 'attachment')}?")
+    for plan in plans:
+        try:
+            plan.apply()
+        except HookwhyError as error:
+            errors.append(str(error))
+        else:
+            say(f"Detached from {describe(plan.installer, plan.receipt)}.")
+            if plan.installer.needs_launcher and plan.receipt.launcher.folder.exists():
+                say(f"{plan.receipt.launcher.folder} stays for sessions that are still running. It records nothing.")
+    if errors:
+        raise HookwhyError("\n".join(errors))
+
+
+def _chosen(agent: str | None, scope: Scope) -> list[Receipt]:
+    project = current_project()
+    if agent and (receipt := find_attachment(agent, project, scope)):
+        return [receipt]
+    found = find_attachments(project)
+    if agent is None and (wanted := [r for r in found if scope is Scope.PROJECT or r.scope is scope]):
+        return wanted
+    say(f"Nothing to remove: hookwhy is not attached {'for the user' if scope is Scope.USER else 'here'}.")
+    for other in found:
+        if agent in (None, other.agent):
+            installer = installer_for(other.agent)
+            say(f"It is attached to {describe(installer, other)}: {installer.command(other.scope, 'uninstall')}")
+    return []
