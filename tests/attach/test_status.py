@@ -1,0 +1,92 @@
+import os
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from hookwhy.attach.receipts import all_receipts
+from hookwhy.attach.status import attachments
+from hookwhy.capture.launcher import Launcher
+from hookwhy.home import Home
+from hookwhy.model import Severity
+from tests.support.attaching import Attacher
+from tests.support.processes import hookwhy
+
+
+@pytest.fixture
+def gemini(project):
+    agent = Attacher("gemini", project)
+    agent.write(agent.settings("./guard.sh"))
+    agent.install()
+    return agent
+
+
+def test_a_healthy_attachment_has_no_findings(agent, home):
+    assert attachments(home) == []
+    if agent.name != "codex":  # which waits for approval
+        agent.write(agent.settings("./guard.sh"))
+        agent.install()
+        status = agent.status()
+        assert (status.state, status.findings, status.unrecorded) == ("recording", [], ())
+        assert (status.file, status.project) == (str(agent.file), str(agent.project))
+
+
+def test_a_launcher_that_could_not_record_says_since_when_and_why(gemini, home):
+    home.root.write_text("a file where the data folder should be")
+    hook = gemini.read()["hooks"]["BeforeTool"][0]["hooks"][0]["command"].replace("./guard.sh", "exit 2")
+    assert subprocess.run(["bash", "-c", hook], input=b"{}").returncode == 2
+    status = gemini.status()
+    assert status.state.startswith("not recording since 2") and "cannot be written" in status.stopped.cause
+    assert status.as_json()["why"] == status.stopped.cause
+
+
+def test_a_package_that_has_gone_shows_before_any_hook_runs_and_install_repairs_it(gemini):
+    (receipt,) = all_receipts()
+    replace(receipt, needs=("/old/venv/bin/python",)).save()
+    receipt.launcher.prelude.write_text("# as an older version wrote it\n")
+    settings = gemini.file.read_bytes()
+    assert "/old/venv/bin/python" in gemini.status().stopped.cause
+    assert "repaired" in gemini.install().stderr
+    assert (gemini.status().findings, gemini.file.read_bytes()) == ([], settings)
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda agent: agent.write(agent.settings("./guard.sh")), "no longer in the settings"),
+        (lambda agent: agent.write(agent.read() | {"hooksConfig": {"enabled": False}}), "hooksConfig.enabled"),
+        (lambda agent: agent.write(b"\xef\xbb\xbf" + agent.file.read_bytes()), "byte-order mark"),
+        (lambda agent: shutil.rmtree(agent.status().launcher), "is gone"),
+    ],
+)
+def test_what_stops_recording_is_named(gemini, damage, words):
+    damage(gemini)
+    (finding,) = gemini.status().findings
+    assert (finding.code, finding.severity) == ("not-recording", Severity.WARNING) and words in finding.message
+
+
+def test_a_damaged_receipt_does_not_hide_an_attachment(gemini):
+    all_receipts()[0].path.write_text("[1")
+    assert "hookwhy install gemini" in gemini.status().findings[0].fix
+    gemini.uninstall()
+    assert gemini.read() == gemini.settings("./guard.sh")
+
+
+def test_another_data_folder_is_named(gemini, home):
+    (status,) = attachments(Home(Path("/elsewhere")))
+    assert f"records into {home.root}" in status.findings[0].message
+
+
+def test_a_missing_prefix_is_an_error_because_it_breaks_the_agent(project):
+    claude = Attacher("claude", project)
+    claude.install()
+    os.remove(Launcher(Path(claude.status().launcher)).prefix)
+    assert claude.status().findings[0].severity is Severity.ERROR
+    claude.install()
+    assert claude.status().findings == []
+
+
+def test_the_status_command_lists_attachments(gemini):
+    assert str(gemini.project.name) in hookwhy("status").stdout
