@@ -9,6 +9,7 @@ from hookwhy.agents.installing import Editors, Installer, Scope, Trouble, Unreco
 from hookwhy.attach.install import launcher_is_current, open_editors
 from hookwhy.attach.receipts import Receipt
 from hookwhy.attach.uninstall import find_attachments, marked_files
+from hookwhy.capture.launcher import chained_prefix
 from hookwhy.errors import HookwhyError
 from hookwhy.home import Home
 from hookwhy.model import Finding, Json, Severity
@@ -92,13 +93,13 @@ def inspect(receipt: Receipt, home: Home, project: str) -> Attachment:
     else:
         config = installer.agent.load_config(site.place)
         troubles += _file_troubles(installer, editors)
-        troubles += _own_troubles(installer, receipt, home, bool(marked))
+        troubles += _own_troubles(installer, receipt, editors, home, bool(marked))
         if marked:
             troubles += installer.troubles(site, editors, config)
             unrecorded = installer.unrecorded(site, editors, config)
             awaiting = installer.awaiting_approval(site, editors)
     marker, since = _marker(installer, receipt)
-    stopped = next((trouble for trouble in troubles if trouble.stops_recording), marker)
+    stops = sorted((t for t in troubles if t.stops_recording), key=lambda trouble: not trouble.breaks_agent)
     return Attachment(
         agent=receipt.agent,
         title=installer.agent.title,
@@ -108,9 +109,9 @@ def inspect(receipt: Receipt, home: Home, project: str) -> Attachment:
         launcher=str(receipt.launcher.folder),
         witness_only=receipt.witness_only,
         installed_at=receipt.installed_at,
-        stopped=stopped,
+        stopped=stops[0] if stops else marker,
         stopped_since=since,
-        troubles=tuple(trouble for trouble in troubles if trouble is not stopped),
+        troubles=tuple(trouble for trouble in troubles if not trouble.stops_recording),
         unrecorded=tuple(unrecorded),
         awaiting_approval=awaiting,
     )
@@ -123,20 +124,22 @@ def _file_troubles(installer: Installer, editors: Editors) -> Iterator[Trouble]:
             yield Trouble(cause, fault.fix, stops_recording=True, file=str(path), line=fault.line)
 
 
-def _own_troubles(installer: Installer, receipt: Receipt, home: Home, marked: bool) -> Iterator[Trouble]:
+def _own_troubles(installer: Installer, receipt: Receipt, editors: Editors, home: Home, marked: bool) -> Iterator[Trouble]:
     again, launcher = _repair(installer, receipt), receipt.launcher
     if receipt.files and not marked:
         fix = f"{again} Or forget it with `{installer.command(receipt.scope, 'uninstall')}`."
         yield Trouble("hookwhy's entries are no longer in the settings", fix, stops_recording=True)
-    elif not receipt.installed_at:
-        yield Trouble("it was installed for another folder or machine, or its launcher was deleted", again)
+    elif not receipt.installed_at and launcher.folder.name not in "".join(editor.text for editor in editors.values()):
+        yield Trouble("it was installed for another folder or on another machine", again)
     elif gone := [path for path in (launcher.prelude, launcher.direct, launcher.witness) if not path.exists()]:
         yield Trouble(f"{gone[0]} is gone", again, stops_recording=True)
+    elif not receipt.installed_at:
+        yield Trouble("the note that `uninstall --all` finds it by is gone", again)
     elif missing := [path for path in receipt.needs if not os.path.exists(path)]:
         yield Trouble(f"its launcher needs {missing[0]}, which is gone", again, stops_recording=True)
     elif Path(receipt.home) != home.root:
         yield Trouble(f"it records into {receipt.home}, not into {home.root}", f"Set HOOKWHY_HOME to that. Or: {again}")
-    elif not launcher_is_current(installer, receipt, installer.chain(receipt.site())):
+    elif not launcher_is_current(installer, receipt, chained_prefix(str(launcher.prefix))):
         yield Trouble("its launcher is out of date", again)
 
 

@@ -1,0 +1,132 @@
+"""Attaching to Claude Code through its shell prefix, which leaves every hook as it was written."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from hookwhy.agents.base import HookConfig
+from hookwhy.agents.claude.config import find_switch
+from hookwhy.agents.claude.run import users_prefix
+from hookwhy.agents.claude.settings import PREFIX_VARIABLE, TOLERATED, Layer, read_layers, repository_root, settings_path, strongest, user_home
+from hookwhy.agents.hook_table import Table
+from hookwhy.agents.reply import object_at
+from hookwhy.agents.install_parts import WitnessInstaller
+from hookwhy.agents.installing import WITNESS_ONLY, Editors, Scope, Site, Trouble, Unrecorded
+from hookwhy.capture.launcher import chained_prefix, is_own_prefix
+from hookwhy.errors import HookwhyError
+from hookwhy.model import Place
+from hookwhy.settings.editor import Editor
+from hookwhy.settings.jsonedit import JsonEditor
+
+_PREFIX = ("env", PREFIX_VARIABLE)
+# A prefix that was in the edited file stays in it under this key, so that it can be put back from the file alone.
+_DISPLACED = ("env", "HOOKWHY_CHAINED_PREFIX")
+
+
+class ClaudeInstaller(WitnessInstaller):
+    tolerated = TOLERATED
+    needs_launcher = True
+
+    def place(self, project: str, environ: Mapping[str, str], earlier: Mapping[str, str]) -> Place:
+        """A prefix from the environment is remembered: the next install may be typed where it is not set."""
+        env = dict(super().place(project, environ, earlier).env)
+        prefixes = (source.get(PREFIX_VARIABLE) for source in (environ, earlier))
+        inherited = next((prefix for prefix in prefixes if prefix and not is_own_prefix(prefix)), None)
+        return Place(project, env | ({PREFIX_VARIABLE: inherited} if inherited else {}))
+
+    def files(self, place: Place, scope: Scope) -> tuple[Path, ...]:
+        """Anywhere in a repository, the local file at its root is the strongest."""
+        if scope is Scope.USER:
+            return (settings_path(place, "user"),)
+        root = repository_root(place)
+        return (settings_path(replace(place, project=str(root)) if root and root != user_home(place) else place, "local"),)
+
+    def attach(self, site: Site, editors: Editors, config: HookConfig) -> list[str]:
+        (editor,) = editors.values()
+        assert isinstance(editor, JsonEditor)
+        prefix, current = str(site.launcher.prefix), editor.get(*_PREFIX)
+        if site.witness_only:
+            self._restore_prefix(editor)
+        elif " -" in prefix:
+            raise HookwhyError(
+                f'Claude Code cannot run a shell prefix with " -" in its path, as {prefix} has. Use --witness-only.'
+            )
+        elif current != prefix:
+            if editor.has(*_PREFIX) and not _is_ours(current):
+                editor.copy(_PREFIX, _DISPLACED)
+            editor.put(_PREFIX, prefix)
+        self.set_witnesses(editor, site)
+        if site.witness_only or not editor.changed:
+            return []
+        warnings = [
+            f"Claude Code will start its hooks, shell commands and MCP servers through {prefix}. That file works "
+            f"without hookwhy, but do not delete it before `{self.command(site.scope, 'uninstall')}`."
+        ]
+        if chain := self.chain(site):
+            warnings.append(f"Your own prefix, {chain}, stays in force: hookwhy's passes every command on to it.")
+        return warnings
+
+    def detach(self, editor: Editor) -> None:
+        assert isinstance(editor, JsonEditor)
+        super().detach(editor)
+        self._restore_prefix(editor)
+
+    def _restore_prefix(self, editor: JsonEditor) -> None:
+        if _is_ours(editor.get(*_PREFIX)):
+            editor.copy(_DISPLACED, _PREFIX) if editor.has(*_DISPLACED) else editor.remove(_PREFIX)
+        if editor.has(*_DISPLACED):
+            editor.remove(_DISPLACED)
+
+    def chain(self, site: Site) -> str | None:
+        layers = read_layers(site.place)
+        position = self._position(site, layers)
+        env = object_at(layers[position].settings, "env") or {}
+        own = env.get(_DISPLACED[1] if _is_ours(env.get(PREFIX_VARIABLE)) else PREFIX_VARIABLE)
+        return (own or None) if isinstance(own, str) else users_prefix(site.place, layers[:position])
+
+    def tables(self, place: Place) -> list[Table]:
+        return [layer.table for layer in read_layers(place)]
+
+    def unrecorded(self, site: Site, editors: Editors, config: HookConfig) -> list[Unrecorded]:
+        layers = read_layers(site.place)
+        position = self._position(site, layers)
+        others = layers[:position] + layers[position + 1 :] if site.witness_only else layers[position + 1 :]
+        rival = strongest(others, *_PREFIX)
+        why = WITNESS_ONLY if site.witness_only else rival and f"the prefix in {rival[0].file} outranks hookwhy's"
+        if rival and _is_ours(rival[1]):
+            why = None
+        causes = ((entry, entry.unseen or why) for entry in config.entries if not entry.off)
+        return [Unrecorded(entry, cause) for entry, cause in causes if cause]
+
+    def troubles(self, site: Site, editors: Editors, config: HookConfig) -> list[Trouble]:
+        (editor,) = editors.values()
+        layers, found = read_layers(site.place), super().troubles(site, editors, config)
+        prefix, again = editor.get(*_PREFIX), f"Run `{self.command(site.scope)}`"
+        if switch := find_switch(site.place, layers, ()):
+            found.append(Trouble(switch.cause, switch.fix, stops_recording=True, file=switch.layer and switch.layer.file))
+        if not _is_ours(prefix):
+            cause = f"hookwhy's prefix is no longer in {editor.path}, so only events are recorded"
+            return found + [Trouble(cause, f"{again}.")] * (not site.witness_only)
+        if not os.access(prefix, os.X_OK):
+            cause = f"its prefix {prefix} is gone or cannot be run, so Claude Code can start no hook, command or server"
+            fix = f"{again}, or `{self.command(site.scope, 'uninstall')}`."
+            return [Trouble(cause, fix, stops_recording=True, breaks_agent=True), *found]
+        if (chain := self.chain(site)) != chained_prefix(prefix) and site.launcher.prefix == Path(prefix):
+            cause = f"your own prefix is now {chain or 'unset'}, and hookwhy's does not know that"
+            found.append(Trouble(cause, f"{again}.", breaks_agent=True))
+        if (rival := strongest(layers, *_PREFIX)) and not _is_ours(rival[1]) and rival[0].file != str(editor.path):
+            cause = f'the prefix "{rival[1]}" in {rival[0].file} outranks hookwhy\'s, so only events are recorded'
+            fix = f"Run `{self.command(Scope.PROJECT)}` in {site.place.project}, which keeps that prefix in force."
+            found.append(Trouble(cause, "Ask your administrator." if rival[0].scope == "managed" else fix))
+        return found
+
+    def _position(self, site: Site, layers: Sequence[Layer]) -> int:
+        return [layer.file for layer in layers].index(str(self.files(site.place, site.scope)[0]))
+
+
+def _is_ours(prefix: object) -> bool:
+    return isinstance(prefix, str) and is_own_prefix(prefix)
+
+
+INSTALLER = ClaudeInstaller
