@@ -10,7 +10,7 @@ from hookwhy.settings.source import Source
 from hookwhy.settings.tomledit import TomlEditor
 from tests.support.messy import COMMANDS, messy_json, messy_toml
 
-ITEM = {"hooks": [{"command": "it's \"mine\""}]}
+ITEM = {"hooks": [{"command": 'it\'s "mine"'}]}
 
 
 def edit_json(text, memo=None):
@@ -39,7 +39,8 @@ def paths(value, kind, path=()):
 
 
 FORMATS = pytest.mark.parametrize(
-    ("edit", "write"), [(edit_json, lambda value, random: messy_json(value, random, True)), (edit_toml, messy_toml)],
+    ("edit", "write"),
+    [(edit_json, lambda value, random: messy_json(value, random, True)), (edit_toml, messy_toml)],
     ids=["json", "toml"],
 )
 
@@ -136,7 +137,7 @@ def test_a_key_that_hides_an_earlier_one_is_not_removed():
 
 
 def test_a_toml_table_goes_with_the_tables_under_it():
-    editor = edit_toml('[[h]]\na = 1\n\n[[h]]\n# mine\n[other]\n\n[h.action]\nb = 2 # two\n')
+    editor = edit_toml("[[h]]\na = 1\n\n[[h]]\n# mine\n[other]\n\n[h.action]\nb = 2 # two\n")
     editor.remove(("h", 1))
     assert editor.value == {"h": [{"a": 1}], "other": {}}
     assert "# mine" in editor.text and "# two" in editor.text

@@ -7,7 +7,7 @@ import tomlkit
 
 COMMANDS = [
     "./guard.sh",
-    'jq -r ".tool_input.command" | grep -q \'rm -rf\' && exit 2',
+    "jq -r \".tool_input.command\" | grep -q 'rm -rf' && exit 2",
     '"$PROJECT_DIR"/hooks/café.py --level=2',
     "echo one\necho two # three",
     "\nprintf '%s\\n' done",

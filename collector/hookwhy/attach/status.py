@@ -124,7 +124,9 @@ def _file_troubles(installer: Installer, editors: Editors) -> Iterator[Trouble]:
             yield Trouble(cause, fault.fix, stops_recording=True, file=str(path), line=fault.line)
 
 
-def _own_troubles(installer: Installer, receipt: Receipt, editors: Editors, home: Home, marked: bool) -> Iterator[Trouble]:
+def _own_troubles(
+    installer: Installer, receipt: Receipt, editors: Editors, home: Home, marked: bool
+) -> Iterator[Trouble]:
     again, launcher = _repair(installer, receipt), receipt.launcher
     if receipt.files and not marked:
         fix = f"{again} Or forget it with `{installer.command(receipt.scope, 'uninstall')}`."

@@ -156,12 +156,10 @@ class Editor(ABC):
 
 def _find(value: Any, path: KeyPath) -> Any:
     for step in path:
-        if isinstance(value, dict) and step in value:
-            value = value[step]
-        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
-            value = value[step]
-        else:
+        steps = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+        if step not in steps:
             return _MISSING
+        value = value[step]
     return value
 
 

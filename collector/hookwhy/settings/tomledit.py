@@ -90,10 +90,8 @@ class TomlEditor(Editor):
         if opening == "'":
             string = f'"{_escape(line)}{_WAS_LITERAL}{_escape(self.get(*path))}"'
             return self.text[: span.start] + string + self.text[span.end :]
-        if opening.startswith("'"):
-            first = line + line_ending(self.text[span.start : span.end])
-        else:
-            first = _escape(f"{line}\n")
+        newline = line_ending(self.text[span.start : span.end])
+        first = line + newline if opening.startswith("'") else _escape(f"{line}\n")
         return self.text[:inside] + first + self.text[inside:]
 
     def _without_first_line(self, path: KeyPath) -> str:

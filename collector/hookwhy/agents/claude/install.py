@@ -8,11 +8,20 @@ from pathlib import Path
 from hookwhy.agents.base import HookConfig
 from hookwhy.agents.claude.config import find_switch
 from hookwhy.agents.claude.run import users_prefix
-from hookwhy.agents.claude.settings import PREFIX_VARIABLE, TOLERATED, Layer, read_layers, repository_root, settings_path, strongest, user_home
+from hookwhy.agents.claude.settings import (
+    PREFIX_VARIABLE,
+    TOLERATED,
+    Layer,
+    read_layers,
+    repository_root,
+    settings_path,
+    strongest,
+    user_home,
+)
 from hookwhy.agents.hook_table import Table
-from hookwhy.agents.reply import object_at
 from hookwhy.agents.install_parts import WitnessInstaller
 from hookwhy.agents.installing import WITNESS_ONLY, Editors, Scope, Site, Trouble, Unrecorded
+from hookwhy.agents.reply import object_at
 from hookwhy.capture.launcher import chained_prefix, is_own_prefix
 from hookwhy.errors import HookwhyError
 from hookwhy.model import Place
@@ -40,7 +49,9 @@ class ClaudeInstaller(WitnessInstaller):
         if scope is Scope.USER:
             return (settings_path(place, "user"),)
         root = repository_root(place)
-        return (settings_path(replace(place, project=str(root)) if root and root != user_home(place) else place, "local"),)
+        return (
+            settings_path(replace(place, project=str(root)) if root and root != user_home(place) else place, "local"),
+        )
 
     def attach(self, site: Site, editors: Editors, config: HookConfig) -> list[str]:
         (editor,) = editors.values()
@@ -104,7 +115,9 @@ class ClaudeInstaller(WitnessInstaller):
         layers, found = read_layers(site.place), super().troubles(site, editors, config)
         prefix, again = editor.get(*_PREFIX), f"Run `{self.command(site.scope)}`"
         if switch := find_switch(site.place, layers, ()):
-            found.append(Trouble(switch.cause, switch.fix, stops_recording=True, file=switch.layer and switch.layer.file))
+            found.append(
+                Trouble(switch.cause, switch.fix, stops_recording=True, file=switch.layer.file if switch.layer else None)
+            )
         if not _is_ours(prefix):
             cause = f"hookwhy's prefix is no longer in {editor.path}, so only events are recorded"
             return found + [Trouble(cause, f"{again}.")] * (not site.witness_only)

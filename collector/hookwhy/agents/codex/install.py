@@ -47,7 +47,8 @@ class CodexInstaller(PreludeInstaller):
             warnings.append(
                 f"Codex skips a new or changed hook until you approve it. {count(guards, 'hook')} of yours will stay "
                 f"off, guarding nothing, until approved {_WHERE}."
-                + " With --witness-only, yours are not changed." * (not site.witness_only)
+                + " With --witness-only, yours are not changed."
+                * (not site.witness_only)
             )
         if any(handler.is_witness for handler in waiting):
             warnings.append(f"Events are recorded only once you approve hookwhy's own hooks {_WHERE}.")

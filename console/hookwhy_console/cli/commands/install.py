@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import click
+from hookwhy.privacy.mask import Masker
 
 from hookwhy.agents import NAMES
 from hookwhy.agents.installing import Scope, Unrecorded
 from hookwhy.attach.install import InstallPlan, plan_install
 from hookwhy.attach.status import inspect
 from hookwhy.home import Home
-from hookwhy.privacy.mask import Masker
 from hookwhy.text import count, one_line
 from hookwhy_console.cli.changes import confirm, current_project, describe, masker_for, say, show_diffs, warn
 
@@ -75,4 +75,7 @@ def _report(plan: InstallPlan, home: Home, project: str, masker: Masker) -> None
     if attachment.stopped:
         warn([masker.mask(f"Not recording yet: {attachment.stopped.cause}. {attachment.stopped.fix}")[0]])
     if not attachment.awaiting_approval:  # which the warnings above have covered
-        warn(masker.mask(f"{finding.message} {finding.fix}")[0] for finding in attachment.findings[bool(attachment.stopped) :])
+        warn(
+            masker.mask(f"{finding.message} {finding.fix}")[0]
+            for finding in attachment.findings[bool(attachment.stopped) :]
+        )
