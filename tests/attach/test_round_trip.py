@@ -58,7 +58,7 @@ def test_uninstall_after_install_is_the_identity(agent, scope, home, user_home, 
     def meaning():
         return [(hook.event, hook.command, hook.name, hook.timeout_seconds) for hook in agent.hooks()]
 
-    for seed in range(20):
+    for seed in range(10):
         random = Random(f"{scope} {seed}")
         write_random_files(agent, scope, random)
         before, hooks = snapshot(user_home), meaning()

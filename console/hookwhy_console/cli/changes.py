@@ -7,13 +7,13 @@ import textwrap
 from collections.abc import Iterable
 
 import click
-from hookwhy.config import load_config
-from hookwhy.privacy.mask import Masker
 
 from hookwhy.agents.installing import Installer, Scope
 from hookwhy.attach.receipts import Receipt
+from hookwhy.config import load_config
 from hookwhy.errors import HookwhyError
 from hookwhy.home import Home
+from hookwhy.privacy.mask import Masker
 from hookwhy.settings.files import Change
 from hookwhy.text import inert
 

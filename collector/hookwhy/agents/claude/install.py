@@ -116,7 +116,9 @@ class ClaudeInstaller(WitnessInstaller):
         prefix, again = editor.get(*_PREFIX), f"Run `{self.command(site.scope)}`"
         if switch := find_switch(site.place, layers, ()):
             found.append(
-                Trouble(switch.cause, switch.fix, stops_recording=True, file=switch.layer.file if switch.layer else None)
+                Trouble(
+                    switch.cause, switch.fix, stops_recording=True, file=switch.layer.file if switch.layer else None
+                )
             )
         if not _is_ours(prefix):
             cause = f"hookwhy's prefix is no longer in {editor.path}, so only events are recorded"
