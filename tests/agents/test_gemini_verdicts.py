@@ -83,7 +83,8 @@ def test_a_block_says_whether_it_was_meant(stderr, code, cause):
 def test_a_failed_guard_says_that_it_let_the_action_through():
     failed_open = {case for case, row in TOOL_ROWS.items() if judge_row(row).failed_open}
     exits = {"exit1_stderr", "exit2_silent", "exit2_stderr_and_empty_json", "exit3_silent"}
-    assert failed_open == {*exits, "timeout_after_block_json", "sigkill_stderr"}
+    lost = {case for case in TOOL_ROWS if case.startswith(("permissionDecision_deny", "malformed", "banner"))}
+    assert failed_open == {*exits, *lost, "timeout_after_block_json", "sigkill_stderr"}
     assert not judge("gemini", "SessionStart", code=1).failed_open
 
 

@@ -37,7 +37,10 @@ def list_hooks(rig, cwd=None):
 def approve(rig, hooks):
     with (rig.config / "config.toml").open("a") as config:
         for hook in hooks:
-            config.write(f'\n[hooks.state.{json.dumps(hook["key"])}]\ntrusted_hash = "{hook["currentHash"]}"\n')
+            definition, _, contents = hook["currentHash"].partition("/")  # only a plugin's hook has both
+            key = json.dumps(hook["key"], ensure_ascii=False)
+            config.write(f'\n[hooks.state.{key}]\ntrusted_hash = "{definition}"\n')
+            config.write(f'trusted_content_hash = "{contents}"\n' if contents else "")
 
 
 def trust_project(rig, folder=None, level="trusted"):

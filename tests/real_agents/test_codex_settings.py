@@ -27,7 +27,7 @@ def assert_agreed(rig, cwd=None):
     hooks = config.read_hooks(Place(str(cwd or rig.project), rig.env))
     ours = {trust.state_key(source.key, h): h for source in hooks.sources for h in source.table.handlers}
     assert {hook["key"]: trust.definition_hash(ours[hook["key"]]) for hook in listed} == {
-        hook["key"]: hook["currentHash"] for hook in listed
+        hook["key"]: hook["currentHash"].partition("/")[0] for hook in listed
     }
     running = {hook["key"] for hook in listed if hook["enabled"] and hook["trustStatus"] == "trusted"}
     assert {key for key, handler in ours.items() if not handler.entry.off} == running
@@ -142,7 +142,10 @@ def test_plugins(rig, declared):
     rig.write(root / "own.json", STOP)
     rig.write(root / "hooks/hooks.json", {"hooks": {"Stop": on("usual")}})
     approve_all(rig)
+    rig.write(root / "__pycache__/ignored", "")
     assert assert_agreed(rig) == ["ok" if declared else "usual"]
+    rig.write(root / "new-file", "")
+    assert assert_agreed(rig) == []
 
 
 @pytest.mark.parametrize("through_variable", [False, True])

@@ -17,8 +17,8 @@ def rig(make_rig):
     return make_rig("gemini")
 
 
-def mark(name, **options):
-    return on(f"touch fired-{name}", **options)
+def mark(label, **options):
+    return on(f"touch fired-{label}", **options)
 
 
 def assert_agreed(rig, expected):

@@ -2,14 +2,13 @@
 
 import re
 
-from hookwhy.agents.reply import has_failed, intent, parse_object, sounds_like_refusal
+from hookwhy.agents.reply import has_failed, intent, parse_object, sounds_like_crash, sounds_like_refusal
 from hookwhy.model import BLOCKS, Cause, Effect, Flaw, Outcome, ReplyFlaw, RunStatus, Verdict
 
-# What shells and interpreters say when they, and not the hook, have ended it.
-_CRASH = re.compile(
-    r"Traceback \(most recent call last\)|can't open file|command not found|: \d+: .+: not found$"
-    r"|No such file or directory|: Permission denied$|[Ss]yntax error|unexpected EOF|Cannot find module"
-    r"|^\w*(?:Error|Exception):.*\n\s+at |^panic: |panicked at|^jq: error|^usage: ",
+# What shells and interpreters say when a hook breaks down and exits 1.
+_BREAKDOWN = re.compile(
+    r"Traceback \(most recent call last\)|command not found|No such file or directory|Cannot find module"
+    r"|^\w*(?:Error|Exception):.*\n\s+at |^SyntaxError|unbound variable",
     re.MULTILINE,
 )
 _SEARCHED = 4000  # at each end of stderr
@@ -39,18 +38,20 @@ def ran_out_of_time(outcome: Outcome, timeout_seconds: float | None) -> bool:
     return (outcome.duration_ms or 0) + outcome.held_ms >= timeout_seconds * 1000
 
 
-def looks_like_crash(stderr: str) -> bool:
-    return bool(_CRASH.search(stderr[:_SEARCHED]) or _CRASH.search(stderr[-_SEARCHED:]))
-
-
-def cause_of_exit(outcome: Outcome, refusals: tuple[int, ...] = (2,)) -> Cause:
-    """Whether a hook whose exit blocked something meant it to. `refusals` are the codes that people use to say no."""
-    code = outcome.exit_code
-    if outcome.status is not RunStatus.EXITED or code is None or code >= 126:
+def cause_of_exit(outcome: Outcome, one_refuses: bool = False) -> Cause:
+    """Whether a hook whose exit blocked something meant it to. `one_refuses`: exit 1 is a usual way to say no."""
+    code, stderr = outcome.exit_code, outcome.stderr
+    if outcome.status is not RunStatus.EXITED or code is None or code >= 126 or sounds_like_crash(stderr):
         return Cause.ERROR
-    if sounds_like_refusal(outcome.stderr or outcome.stdout):
+    if code == 2 or sounds_like_refusal(stderr or outcome.stdout):
         return Cause.DECISION
-    return Cause.DECISION if code in refusals and not looks_like_crash(outcome.stderr) else Cause.ERROR
+    broke = _BREAKDOWN.search(stderr[:_SEARCHED]) or _BREAKDOWN.search(stderr[-_SEARCHED:])
+    return Cause.DECISION if one_refuses and code == 1 and not broke else Cause.ERROR
+
+
+def let_through(outcome: Outcome, flaws: tuple[ReplyFlaw, ...]) -> bool:
+    """Whether a guard after which the action went ahead had failed, or had meant to block."""
+    return has_failed(outcome) or any(flaw.meant in BLOCKS for flaw in flaws)
 
 
 def failure_reason(outcome: Outcome, late: bool) -> str | None:

@@ -47,12 +47,12 @@ class AgentCode(Agent):
         late = endings.ran_out_of_time(outcome, self.default_timeout_seconds)
         if late or (has_failed(outcome) and not endings.is_unsettled(outcome)):
             reason = endings.failure_reason(outcome, late)
-            cause = Cause.ERROR if late else endings.cause_of_exit(outcome, refusals=(1, 2))
+            cause = Cause.ERROR if late else endings.cause_of_exit(outcome, one_refuses=True)
             return Verdict(Effect.BLOCKED, reason and reason.splitlines()[0], cause=cause)
         if endings.is_unsettled(outcome):
             return Verdict(Effect.UNKNOWN)
         flaw = endings.reply_not_read(outcome.stdout, self.title, self.how_to_block)
-        return Verdict(Effect.PROCEEDED, flaws=(flaw,) if flaw else ())
+        return Verdict(Effect.PROCEEDED, failed_open=flaw is not None, flaws=(flaw,) if flaw else ())
 
     def launch(self, entry: HookEntry, event: EventInfo, place: Place) -> Launch:
         argv = ("bash", "-c", entry.command) if entry.args is None else (entry.command, *entry.args)

@@ -26,7 +26,6 @@ from hookwhy.agents.hook_table import (
 )
 
 _NAMES = re.compile(r"[A-Za-z0-9_|]*")
-_NOT_IN_RUST = re.compile(r"(?<!\\)(?:\(\?<?[=!]|\\[1-9])")  # look-around and back-references
 
 
 def _optional(shape: Shape) -> Shape:
@@ -59,7 +58,7 @@ def matches(matcher: str | None, subject: str) -> bool:
     names = (subject, *ALIASES.get(subject, ()))
     if _NAMES.fullmatch(matcher):
         return any(name in names for name in matcher.split("|"))
-    return (pattern := _pattern(matcher)) is not None and any(map(pattern.search, names))
+    return (pattern := patterns.rust(matcher)) is not None and any(map(pattern.search, names))
 
 
 def read(value: Any, origin: Origin) -> Table:
@@ -80,10 +79,6 @@ def skip_each(table: Table, objection: Callable[[Handler], tuple[Defect, str, st
             table.defects.append(ConfigDefect(defect, handler.entry.file, handler.entry.line, cause, fix, 1))
 
 
-def _pattern(matcher: str) -> re.Pattern[str] | None:
-    return None if _NOT_IN_RUST.search(matcher) else patterns.compile_pattern(matcher)
-
-
 def _drops_file(value: Any, fault: TableFault) -> bool:
     """Unknown events are passed over, and so is a group without handlers. A value of the wrong type is fatal."""
     is_group = len(fault.path) == 2 and isinstance(value[fault.path[0]][fault.path[1]], dict)
@@ -100,7 +95,7 @@ def _with_real_timeout(handler: Handler) -> Handler:
 
 def _never_run(handler: Handler) -> tuple[Defect, str, str] | None:
     entry, matcher = handler.entry, handler.entry.matcher
-    if EVENTS[entry.event].subject_field and matcher and matcher != "*" and not _pattern(matcher):
+    if EVENTS[entry.event].subject_field and matcher and matcher != "*" and not patterns.rust(matcher):
         cause = f"the matcher `{matcher}` is not a regular expression that Codex can read"
         return Defect.BAD_SHAPE, cause, "Correct it. Look-around and back-references are not supported."
     if entry.type in ("prompt", "agent") or (entry.type, entry.event) == ("mcp_tool", "SessionEnd"):

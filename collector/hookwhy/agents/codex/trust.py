@@ -5,16 +5,21 @@ An approval is a hash of the hook's definition, filed under its position. hookwh
 
 import hashlib
 import json
+import os
 import re
+import stat
 from enum import StrEnum
+from pathlib import Path
+from typing import Any
 
 from hookwhy.agents.codex.events import EVENTS, TAKE_CONTEXT
 from hookwhy.agents.codex.verdicts import CONTEXT_TOKENS
-from hookwhy.agents.hook_table import Handler
+from hookwhy.agents.hook_table import Handler, is_number
 from hookwhy.agents.reply import text_at, value_at
 from hookwhy.model import Json
 
 DEFAULT_TIMEOUT_SECONDS = 600
+_GENERATED = re.compile(rb"__pycache__|\.venv|.*\.pyc|.*\.egg-info")
 
 
 class Trust(StrEnum):
@@ -32,7 +37,10 @@ def trust(key: str, handler: Handler, user_config: Json) -> Trust:
     approved = text_at(user_config, "hooks", "state", key, "trusted_hash")
     if approved is None:
         return Trust.UNTRUSTED
-    return Trust.TRUSTED if approved == definition_hash(handler) else Trust.MODIFIED
+    if approved != definition_hash(handler):
+        return Trust.MODIFIED
+    contents, root = text_at(user_config, "hooks", "state", key, "trusted_content_hash"), handler.entry.plugin_root
+    return Trust.MODIFIED if contents and root and contents != plugin_hash(Path(root)) else Trust.TRUSTED
 
 
 def is_disabled(key: str, user_config: Json) -> bool:
@@ -50,13 +58,50 @@ def definition_hash(handler: Handler) -> str:
     if raw["type"] == "command":
         hook |= {"command": raw["command"], "async": bool(raw.get("async"))}
     else:
-        hook |= {"server": raw["server"], "tool": raw["tool"], "input": raw.get("input") or {}}
+        hook |= {"server": raw["server"], "tool": raw["tool"], "input": _numbers_as_tables(raw.get("input") or {})}
     if event in TAKE_CONTEXT and raw.get("additionalContextLimit") != CONTEXT_TOKENS:
         hook["additionalContextLimit"] = raw.get("additionalContextLimit")
     matcher = handler.entry.matcher if spec.subject_field else None
     definition = _present({"event_name": _label(event), "matcher": matcher, "hooks": [_present(hook)]})
     text = json.dumps(definition, sort_keys=True, separators=(",", ":"), ensure_ascii=False, default=str)
     return "sha256:" + hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+def plugin_hash(root: Path) -> str | None:
+    """The approval of a plugin's hook also covers every file of the plugin. None if they cannot be read."""
+    digest = hashlib.sha256(b"codex-plugin-bundle-v1")
+
+    def add(path: Path, name: bytes) -> None:
+        digest.update(_length(name) + name)
+        if stat.S_ISDIR(mode := path.lstat().st_mode):
+            digest.update(b"directory")
+            for child in sorted(os.listdir(bytes(path))):
+                if not _GENERATED.fullmatch(child):
+                    add(path / os.fsdecode(child), os.path.join(name, child))
+        elif stat.S_ISREG(mode):
+            data = path.read_bytes()
+            digest.update(b"file" + _length(data) + data)
+        else:
+            raise OSError(f"{path} is neither a file nor a folder")
+
+    try:
+        add(root, b"")
+    except (OSError, RecursionError):
+        return None
+    return f"sha256:{digest.hexdigest()}"
+
+
+def _length(data: bytes) -> bytes:
+    return len(data).to_bytes(8, "little")
+
+
+def _numbers_as_tables(value: Any) -> Any:
+    """Codex's JSON library hands free-form numbers to the hash in this private form."""
+    if isinstance(value, dict):
+        return {key: _numbers_as_tables(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_numbers_as_tables(item) for item in value]
+    return {"$serde_json::private::Number": str(value)} if is_number(value) else value
 
 
 def _present(values: Json) -> Json:

@@ -16,6 +16,7 @@ from hookwhy.agents.reply import (
     object_at,
     parse_object,
     reply_on_stderr,
+    sounds_like_crash,
     sounds_like_refusal,
     spoilt_reply,
     text_at,
@@ -50,7 +51,9 @@ def judge(name: str, event: EventInfo, outcome: Outcome, timeout_seconds: float 
         detail = 'it has "async": true, so Codex did not wait for its answer'
         flaw = ReplyFlaw(Flaw.CANNOT_BLOCK, detail, 'Remove "async" from the hook.', answer.effect)
         answer = Verdict(undecided(name), context=answer.context, flaws=(flaw,))
-    return replace(answer, flaws=answer.flaws + _too_long(answer.context, options))
+    went_ahead = EVENTS[name].can_block and answer.effect is Effect.PROCEEDED and not in_background
+    failed_open = went_ahead and endings.let_through(outcome, answer.flaws)
+    return replace(answer, failed_open=failed_open, flaws=answer.flaws + _too_long(answer.context, options))
 
 
 def undecided(name: str | None) -> Effect:
@@ -131,7 +134,7 @@ def _lost_with_the_exit(name: str, outcome: Outcome) -> ReplyFlaw | None:
     """What a hook that did not exit 0 was evidently trying to say."""
     code, stdout = outcome.exit_code, outcome.stdout.strip()
     meant = intent(parse_object(stdout) or {})
-    said_no = code == 2 and not endings.looks_like_crash(outcome.stderr)
+    said_no = code == 2 and not sounds_like_crash(outcome.stderr)
     said_no |= code is not None and code < 126 and sounds_like_refusal(f"{stdout}\n{outcome.stderr}")
     if meant not in BLOCKS and not said_no:
         return None

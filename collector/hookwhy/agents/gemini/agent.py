@@ -70,7 +70,7 @@ class Gemini(Agent):
         matcher, field = (matcher or "").strip(), self.spec(event).subject_field
         if matcher in ("", "*") or field is None:
             return True
-        pattern = patterns.compile_pattern(matcher) if field == "tool_name" else None
+        pattern = patterns.javascript(matcher) if field == "tool_name" else None
         return pattern.search(subject) is not None if pattern else matcher == subject
 
     def load_config(self, place: Place) -> HookConfig:

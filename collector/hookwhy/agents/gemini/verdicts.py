@@ -12,9 +12,9 @@ from hookwhy.agents import endings
 from hookwhy.agents.base import EventSpec
 from hookwhy.agents.reply import (
     find_buried,
-    has_failed,
     intent,
     object_at,
+    sounds_like_crash,
     sounds_like_refusal,
     spoilt_reply,
     text_at,
@@ -47,7 +47,7 @@ def judge(event: str, spec: EventSpec, outcome: Outcome, timeout_seconds: float 
     if verdict.effect is not Effect.PROCEEDED:
         return verdict
     flaws = verdict.flaws or tuple(filter(None, [_unread(event, spec, outcome, reply)]))
-    return replace(verdict, failed_open=spec.can_block and has_failed(outcome), flaws=flaws)
+    return replace(verdict, failed_open=spec.can_block and endings.let_through(outcome, flaws), flaws=flaws)
 
 
 def _has_a_say(spec: EventSpec) -> bool:
@@ -153,7 +153,7 @@ def _unread(event: str, spec: EventSpec, outcome: Outcome, reply: Json | None) -
     if outcome.exit_code == 2 and not stdout and not stderr:
         detail = "it exited 2 and printed nothing, which Gemini CLI takes for no answer"
         return ReplyFlaw(Flaw.NO_REASON, detail, "Print the reason on stderr as well.", Effect.BLOCKED)
-    if outcome.exit_code == 2 and not endings.looks_like_crash(stderr):
+    if outcome.exit_code == 2 and not sounds_like_crash(stderr):
         detail = (
             f"it exited 2, but Gemini CLI goes by the JSON on {'stdout' if stdout else 'stderr'}, which does not deny"
         )

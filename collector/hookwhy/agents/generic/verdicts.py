@@ -18,7 +18,10 @@ def judge(spec: EventSpec, outcome: Outcome) -> Verdict:
     if outcome.output_cut and outcome.stdout.lstrip().startswith("{"):
         return Verdict(Effect.UNKNOWN)
     if (reply := parse_object(outcome.stdout)) is None:
-        return Verdict(Effect.PROCEEDED, flaws=tuple(filter(None, [spoilt_reply(outcome.stdout)])))
+        flaws = tuple(filter(None, [spoilt_reply(outcome.stdout)]))
+        return Verdict(
+            Effect.PROCEEDED, failed_open=spec.can_block and endings.let_through(outcome, flaws), flaws=flaws
+        )
     decision, reason = fields.text(reply, "decision"), fields.text(reply, "reason")
     if decision in ("block", "deny"):
         return _refusal(spec, reason, Cause.DECISION)

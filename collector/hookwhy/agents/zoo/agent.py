@@ -70,7 +70,7 @@ class Zoo(Agent):
         if endings.is_unsettled(outcome) and not late:
             return Verdict(Effect.UNKNOWN if is_gate else Effect.PROCEEDED)
         if not late and not has_failed(outcome):
-            return _success(outcome)
+            return _success(outcome, is_gate)
         cause = Cause.ERROR if late or outcome.exit_code != 2 else endings.cause_of_exit(outcome)
         if is_gate:
             return Verdict(Effect.BLOCKED, endings.failure_reason(outcome, late), cause=cause)
@@ -86,11 +86,14 @@ class Zoo(Agent):
         return payload | ({"tool": {"name": tool or self.shell_tool}} if event == "preToolUse" else {})
 
 
-def _success(outcome: Outcome) -> Verdict:
-    flaws = [flaw] if (flaw := endings.reply_not_read(outcome.stdout, "Zoo Code", "Exit 2 to block.")) else []
+def _success(outcome: Outcome, is_gate: bool) -> Verdict:
+    unread = endings.reply_not_read(outcome.stdout, "Zoo Code", "Exit 2 to block.") if is_gate else None
+    flaws = [unread] if unread else []
     if outcome.output_cut or len(outcome.stdout.encode(errors="replace")) > _OUTPUT_BYTES:
         flaws.append(ReplyFlaw(Flaw.LONG_CONTEXT, "Zoo Code keeps at most 64 KiB of a hook's output", "Shorten it."))
-    return Verdict(Effect.PROCEEDED, context=outcome.stdout.strip() or None, flaws=tuple(flaws))
+    return Verdict(
+        Effect.PROCEEDED, context=outcome.stdout.strip() or None, failed_open=unread is not None, flaws=tuple(flaws)
+    )
 
 
 def _words(command: str) -> tuple[str, ...]:
