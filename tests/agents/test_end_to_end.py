@@ -38,7 +38,7 @@ def test_agent_code_events_join_the_latest_session_of_their_process(project):
     ]
     assert [(s["session_id"], s["state"], s["turns"], s["tokens"], s["cost_usd"]) for s in rows("sessions")] == [
         ("first", "ended", 1, 900, 0.25),
-        ("second", "live", None, None, None),
+        ("second", "live", 0, None, None),
     ]
 
 
@@ -83,7 +83,7 @@ def test_generic_automation_gets_its_answer_back_and_a_session(project):
 
 def test_one_filter_finds_the_pre_tool_events_of_every_agent(project):
     for agent, names in {
-        "claude": ("PreToolUse", "Stop"),
+        "claude": ("PreToolUse-Bash", "Stop"),
         "gemini": ("BeforeTool", "AfterTool"),
         "codex": ("PreToolUse", "PostToolUse"),
     }.items():
