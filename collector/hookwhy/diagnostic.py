@@ -123,6 +123,13 @@ class Diagnostic:
     def last_handshake(self) -> Step | None:
         return self.handshakes[-1].kind if self.handshakes else None
 
+    @property
+    def startup_seconds(self) -> float | None:
+        """How long it took to get to its status, where `duration_seconds` may be its whole life."""
+        ready = self.handshake(Step.READY)
+        at = {Status.READY: ready and ready.at, Status.TIMED_OUT: self.timed_out_at}.get(self.status)
+        return max(at - self.started_at, 0) / 1e6 if at and self.source == "hookwhy" else self.duration_seconds
+
     def handshake(self, kind: Step) -> Handshake | None:
         return next((each for each in self.handshakes if each.kind is kind), None)
 
@@ -266,6 +273,11 @@ def without_values(argv: Sequence[str]) -> tuple[str, ...]:
         is_flag = flag.replace("-", "").isalnum() and (flag.startswith("--") or (flag[0] == "-" and len(flag) == 2))
         words.append(flag + (equals and equals + LEFT_OUT) if is_flag else LEFT_OUT)
     return tuple(words)
+
+
+def without_paths(text: str) -> str:
+    """For reading a message's sense: a folder called `errors` or `api-keys` says nothing about what happened."""
+    return " ".join(word.rpartition("/")[2] if word.count("/") > 1 else word for word in text.split(" "))
 
 
 def signal_name(number: int) -> str:

@@ -34,10 +34,13 @@ class Rung:
 
 _LADDER = (
     (Phase.PROCESS_SPAWN, "Process started"),
-    (Phase.WORKER_BOOT, "Entry point ran"),
-    (Phase.RUNTIME_STARTUP, "Became ready"),
-    (Phase.EXECUTE, "Did its work"),
+    (Phase.WORKER_BOOT, "Booted"),
+    (Phase.RUNTIME_STARTUP, "Ready"),
+    (Phase.EXECUTE, "Work"),
 )
+
+
+_MEANINGS = {Step.BOOTED: "its entry point ran", Step.READY: "it finished initialising"}
 
 
 def ladder(diagnostic: Diagnostic) -> tuple[Rung, ...]:
@@ -68,7 +71,7 @@ def _below(diagnostic: Diagnostic, phase: Phase, label: str) -> Rung:
         return Rung(phase, label, Mark.PASSED if diagnostic.phase == Phase.TEARDOWN else Mark.UNSEEN)
     if sent := diagnostic.handshake(Step.BOOTED if phase is Phase.WORKER_BOOT else Step.READY):
         late = sent.kind is Step.READY and diagnostic.timed_out_at is not None
-        return Rung(phase, label, Mark.PASSED, _after(diagnostic, sent.at), f"{sent.kind}{', late' if late else ''}")
+        return Rung(phase, label, Mark.PASSED, _after(diagnostic, sent.at), "late" if late else _MEANINGS[sent.kind])
     if phase is Phase.WORKER_BOOT and diagnostic.handshakes:
         return Rung(phase, label, Mark.PASSED)
     return Rung(phase, label, Mark.UNSEEN, note="no handshake")
@@ -76,6 +79,7 @@ def _below(diagnostic: Diagnostic, phase: Phase, label: str) -> Rung:
 
 def _top(diagnostic: Diagnostic, phase: str, label: str) -> Rung:
     ended, how = _after(diagnostic, diagnostic.ended_at), ending(diagnostic.exitcode)
+    how += " with no handshake" if phase == Phase.WORKER_BOOT else ""
     if diagnostic.status is Status.TIMED_OUT:
         budget = diagnostic.timeout_seconds
         note = f"the budget was {duration(budget * 1000)}" if budget and not diagnostic.given_up else "given up on"
@@ -87,7 +91,8 @@ def _top(diagnostic: Diagnostic, phase: str, label: str) -> Rung:
             return Rung(
                 phase, label, Mark.FAILED, _after(diagnostic, error.at), diagnostic.exception_type or error.kind
             )
-        return Rung(phase, label, Mark.FAILED, ended, how if diagnostic.exitcode else diagnostic.exception_type or how)
+        note = diagnostic.exception_type if diagnostic.exitcode is None else None
+        return Rung(phase, label, Mark.FAILED, ended, note or how)
     if diagnostic.ended_at is None:
         if not diagnostic.followed:
             return Rung(phase, label, Mark.UNSEEN, note="not followed after ready")

@@ -42,13 +42,13 @@ def end(diagnostic: Diagnostic) -> str:
     """`exit 3`, `SIGKILL` or `ENOENT`."""
     if diagnostic.errno is not None:
         return errno.errorcode.get(diagnostic.errno, f"errno {diagnostic.errno}")
-    if diagnostic.exitcode is None:
+    if diagnostic.exitcode is None or (diagnostic.exitcode == 0 and diagnostic.status is Status.TIMED_OUT):
         return ""
     return f"exit {diagnostic.exitcode}" if diagnostic.exitcode >= 0 else signal_name(-diagnostic.exitcode)
 
 
 def took(diagnostic: Diagnostic) -> str:
-    return duration(None if diagnostic.duration_seconds is None else diagnostic.duration_seconds * 1000)
+    return duration(None if diagnostic.startup_seconds is None else diagnostic.startup_seconds * 1000)
 
 
 def cause(startup: Startup) -> str:

@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import signal
 import subprocess
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from hookwhy.runner.program import without_waiting_shell
 from tests.support.startups import (
     INITIALIZE,
     MCP_SERVER,
@@ -97,6 +99,16 @@ def test_the_prefix_gives_a_server_its_configured_name_and_prints_nothing_itself
     assert done.returncode == 1 and done.stderr.endswith("KeyError: 'DATABASE_URL'\n")
     (row,) = startups()
     assert (row["name"], row["agent"], Path(row["config_file"]).name) == ("weather", "claude", ".mcp.json")
+
+
+def test_no_shell_stands_between_the_prefix_and_a_server(home):
+    done = through_prefix(home.root, PYTHON, "-c", "import os; os.kill(os.getpid(), 9) # it's 'quoted'")
+    assert (done.returncode, startups()[0]["exitcode"]) == (-9, -9)
+
+
+@pytest.mark.parametrize("text", ["cat; exit 2", "cat | wc", "cat\nexit 2", "exit 2", "A=1 cat", 'cat "$(date)"', " "])
+def test_a_hook_taken_for_a_server_keeps_its_shell(text):
+    assert without_waiting_shell(["/bin/sh", "-c", text], os.environ) == ["/bin/sh", "-c", text]
 
 
 def test_the_prefix_explains_a_missing_program(home):

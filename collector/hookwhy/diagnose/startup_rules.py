@@ -9,7 +9,18 @@ from collections.abc import Callable, Iterator
 
 from hookwhy.diagnose import startup_codes as codes
 from hookwhy.diagnose.rule import Rule
-from hookwhy.diagnostic import LEFT_OUT, Diagnostic, Phase, Status, Step, Target, Voice, ending, signal_name
+from hookwhy.diagnostic import (
+    LEFT_OUT,
+    Diagnostic,
+    Phase,
+    Status,
+    Step,
+    Target,
+    Voice,
+    ending,
+    signal_name,
+    without_paths,
+)
 from hookwhy.model import Finding
 from hookwhy.text import duration, one_line
 
@@ -128,7 +139,7 @@ def _hang(d: Diagnostic) -> Cause | None:
     if d.phase == Phase.EXECUTE:
         message = f"{_who(d)} started, but did not finish within {_seconds(d.timeout_seconds) or 'its time limit'}."
         return codes.WORK_TIMED_OUT, message, "Raise the task's timeout, or find what its work waits for."
-    waited = _seconds(d.duration_seconds if d.timed_out_at is None else (d.timed_out_at - d.started_at) / 1e6)
+    waited = _seconds(d.startup_seconds)
     state = "was alive but not ready" if d.alive else "was not ready"
     when = (
         f"when it was told to stop, after {waited}" if d.given_up else f"after {_seconds(d.timeout_seconds) or waited}"
@@ -214,7 +225,7 @@ def _agent(d: Diagnostic) -> Cause | None:
         return None
     for text in (d.message, d.stderr_tail):
         for rule, pattern, clause, fix in _AGENT_TROUBLES:
-            if re.search(pattern, text or "", re.I):
+            if re.search(pattern, without_paths(text or ""), re.I):
                 return rule, f"{d.name} {clause}{_said(d)}", fix
     how = "reported an error" if _reported_error(d) else ending(d.exitcode)
     return codes.AGENT_FAILED, f"{d.name} {how} before its first tool call or finished turn{_said(d)}", _read_on(d)

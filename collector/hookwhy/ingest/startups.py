@@ -78,7 +78,7 @@ def _write(batch: Batch, startup: Startup, is_new: bool) -> None:
         "agent": diagnostic.agent,
         "cwd": diagnostic.cwd,
         "parent": diagnostic.parent_id,
-        "duration_ms": None if diagnostic.duration_seconds is None else diagnostic.duration_seconds * 1000,
+        "duration_ms": None if diagnostic.startup_seconds is None else diagnostic.startup_seconds * 1000,
         "imported": imported,
         "running": diagnostic.followed and diagnostic.ended_at is None and not imported,
         "problem": diagnostic.failed or any(finding.is_problem for finding in findings),

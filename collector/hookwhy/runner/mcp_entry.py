@@ -18,6 +18,7 @@ def main(home: str, agent: str, text: str, argv: list[str]) -> None:
         from hookwhy.runner.child import original_environment
         from hookwhy.runner.mcp import DEFAULT_BUDGET_SECONDS, McpListener
         from hookwhy.runner.naming import name_of, words_of
+        from hookwhy.runner.program import without_waiting_shell
         from hookwhy.runner.signals import leave_like
         from hookwhy.runner.supervise import Unsupervised, supervise
         from hookwhy.runner.watch import Watch, about
@@ -25,13 +26,13 @@ def main(home: str, agent: str, text: str, argv: list[str]) -> None:
         words, env = words_of(text), original_environment()
         facts = about(name_of(words), "pipe", Target.MCP_SERVER, words)
         watch = Watch(Home(Path(home)), replace(facts, agent=agent, timeout_seconds=DEFAULT_BUDGET_SECONDS))
-        listener = McpListener(watch, [agent])
+        listener, direct = McpListener(watch, [agent]), without_waiting_shell(argv, env)
     except Exception:
         return _run_unobserved(argv)
     try:
-        leave_like(supervise(listener, argv, env))
+        leave_like(supervise(listener, direct, env))
     except Unsupervised:
-        _run_unobserved(argv)
+        _run_unobserved(direct)
 
 
 def _run_unobserved(argv: list[str]) -> None:

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from hookwhy.diagnostic import without_paths
+
 _KEPT = 64 << 10
 _TRACEBACK_START = re.compile(rb"Traceback \(most recent call last\)|\^\r?\n\r?\n")
 _ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P_][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]|[\x07\x0e\x0f]")
@@ -113,4 +115,4 @@ def last_lines(text: str) -> list[str]:
 
 
 def sounds_wrong(line: str) -> bool:
-    return bool(_TROUBLE.search(line))
+    return bool(_TROUBLE.search(without_paths(line)))

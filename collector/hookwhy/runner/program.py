@@ -3,9 +3,13 @@
 import errno
 import os
 import re
+import shlex
 import shutil
 import sys
 from collections.abc import Mapping
+
+_PLAIN_WORDS = re.compile(r"""(?:'[^']*'|"[^"$`\\]*"|\\.|[\w@%+=:,./ -])++""")
+_BUILT_IN = ("echo", "printf", "test", "kill", "pwd", "true", "false", "time", "cd", "command", "read", "wait")
 
 
 def locate(word: str, env: Mapping[str, str], cwd: str | None) -> str | None:
@@ -15,6 +19,15 @@ def locate(word: str, env: Mapping[str, str], cwd: str | None) -> str | None:
         return path if os.path.exists(path) else None
     search = env.get("PATH", os.defpath)
     return shutil.which(word, path=search) or shutil.which(word, os.F_OK, search)
+
+
+def without_waiting_shell(argv: list[str], env: Mapping[str, str]) -> list[str]:
+    """`sh -c` with one plain command, made to exec it. A shell in between would keep its signals from it."""
+    if argv[:2] != ["/bin/sh", "-c"] or len(argv) != 3 or not _PLAIN_WORDS.fullmatch(argv[2]):
+        return argv
+    first = (*shlex.split(argv[2]), "")[0]
+    is_program = first not in _BUILT_IN and "=" not in first and locate(first, env, None)
+    return [*argv[:2], f"exec {argv[2]}"] if is_program else argv
 
 
 def interpreter_of(path: str | None) -> list[str]:

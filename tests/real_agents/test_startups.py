@@ -1,0 +1,120 @@
+"""How the real agents, and the MCP servers that Claude Code starts, fail to start."""
+
+import socket
+
+import pytest
+
+from tests.real_agents.rig import NODE, executable, pinned_version
+from tests.support.processes import HOOKWHY
+from tests.support.startups import MCP_SERVER, PYTHON, codes, everything_on_disk, run, script
+
+RUN = [HOOKWHY, "run", "--"]
+
+
+def handshakes(row):
+    return [each["kind"] for each in row["handshakes"]]
+
+
+def test_a_healthy_agent_is_linked_to_its_session_and_keeps_no_output(make_rig):
+    rig = make_rig("claude")
+    done = rig.run("true", under=RUN)
+    (row,), (session,) = rig.rows("startups"), rig.rows("sessions")
+    assert (done.exit_code, done.stdout, done.stderr) == (0, "Done.\n", "")
+    assert (row["status"], handshakes(row), row["findings"], row["stdout_tail"]) == (
+        "ready",
+        ["booted", "ready"],
+        [],
+        None,
+    )
+    assert (row["session_id"], row["agent_version"]) == (session["session_id"], pinned_version("claude"))
+
+
+def test_no_api_key(make_rig):
+    rig = make_rig("claude")
+    del rig.env["ANTHROPIC_API_KEY"]
+    done = rig.run(under=RUN)
+    (row,) = rig.rows("startups")
+    assert (done.exit_code, row["status"], row["phase"]) == (1, "failed", "runtime_startup")
+    assert (handshakes(row), codes(row)) == (["booted", "startup_error"], ["agent-not-logged-in"])
+    assert row["message"] == done.stdout.strip() and row["message"] in done.stderr
+    assert rig.rows("sessions")[0]["state"] == "ended"
+
+
+def test_an_api_that_cannot_be_reached(make_rig):
+    rig = make_rig("claude")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        rig.env["ANTHROPIC_BASE_URL"] = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        done = rig.run(under=RUN)
+    (row,) = rig.rows("startups")
+    assert (done.exit_code, row["status"], codes(row)) == (1, "failed", ["agent-api-unreachable"])
+    assert row["message"] == done.stdout.strip()
+
+
+@pytest.mark.parametrize("agent", ["claude", "gemini", "codex"])
+def test_a_bad_flag(make_rig, agent):
+    rig = make_rig(agent)
+    done = rig.run(under=RUN, args=["--frobnicate"])
+    (row,) = rig.rows("startups")
+    assert (row["name"], row["exitcode"], row["last_handshake"]) == (agent, done.exit_code, None)
+    assert (row["status"], codes(row)) == ("failed", ["agent-bad-flag"]) and "frobnicate" in row["message"]
+
+
+def test_a_corrupt_state_file(make_rig):
+    rig = make_rig("claude")
+    (rig.config / ".claude.json").write_text('{"numStartups": 3,')
+    rig.run(under=RUN)
+    (row,) = rig.rows("startups")
+    assert (row["status"], codes(row)) == ("failed", ["agent-bad-state"]) and ".claude.json" in row["message"]
+
+
+def test_asking_for_the_version_is_no_failure(make_rig):
+    rig = make_rig("claude")
+    assert rig.execute([*RUN, executable("claude"), "--version"]).stderr == ""
+    assert rig.rows("startups")[0]["status"] == "completed"
+
+
+def test_metadata_mode_keeps_the_prompt_off_the_disk(make_rig):
+    rig = make_rig("claude")
+    del rig.env["ANTHROPIC_API_KEY"]
+    (rig.folder / "hookwhy").mkdir()
+    (rig.folder / "hookwhy" / "config.toml").write_text('capture = "metadata"\n')
+    rig.run(under=RUN)
+    assert rig.rows("startups")[0]["status"] == "failed"
+    assert b"Do the task" not in everything_on_disk(rig.folder / "hookwhy")
+
+
+def test_mcp_servers_are_recorded_under_their_configured_names(make_rig):
+    rig = make_rig("claude")
+    modes = {"weather": "healthy", "database": "dying", "chatty": "banner", "sleepy": "hanging"}
+    servers = {name: {"command": PYTHON, "args": [MCP_SERVER, mode]} for name, mode in modes.items()}
+    rig.write(".mcp.json", {"mcpServers": servers | {"absent": {"command": "no-such-server"}}})
+    rig.set_hooks({}, enableAllProjectMcpServers=True)
+    rig.env["MCP_TIMEOUT"] = "8000"
+    done = rig.run("sleep 10", under=RUN)
+    assert done.exit_code == 0 and "mcp__weather__echo" in done.model_requests[-1]
+    agent, *launches = rig.rows("startups")
+    assert {(row["name"], row["status"], *codes(row)[:1]) for row in launches} == {
+        ("weather", "ready"),
+        ("database", "failed", "early-exit"),
+        ("chatty", "ready", "mcp-stray-output"),
+        ("sleepy", "timed_out", "not-ready"),
+        ("absent", "failed", "program-not-found"),
+    }
+    assert {(row["parent_id"], row["session_id"]) for row in launches} == {(agent["id"], agent["session_id"])}
+    assert next(row for row in launches if row["name"] == "database")["exception_type"] == "KeyError"
+    assert [len(row["processes"]) for row in launches if row["name"] == "sleepy"] == [1], "no shell stands in between"
+
+
+@pytest.mark.parametrize(
+    ("code", "kind", "finding"),
+    [("require('no-such-package')", "Error", "missing-module"), ("null.port", "TypeError", "early-exit")],
+)
+def test_a_node_traceback(code, kind, finding):
+    _, row = run("--", NODE, script("server.js", code))
+    assert (row["name"], row["exception_type"], codes(row)) == ("server.js", kind, [finding])
+
+
+def test_a_node_worker_sends_the_handshake_in_one_line():
+    line = "require('fs').appendFileSync(process.env.HOOKWHY_HANDSHAKE || '/dev/null', 'ready\\n')"
+    assert run("--", NODE, "-e", line)[1]["status"] == "ready"
