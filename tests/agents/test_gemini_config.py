@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from hookwhy import agents
-from hookwhy.model import EventInfo, HookEntry
+from hookwhy.model import EventInfo
 from tests.support.hook_files import PRELUDE, WITNESS, defects, here, load, on, working, write
 
 GEMINI = agents.get("gemini")
@@ -120,14 +120,6 @@ def test_launch_expands_variables_as_the_agent_does(settings, user_home):
     printed = subprocess.run(launch.argv, env=launch.env, capture_output=True, text=True).stdout
     assert printed == f"{user_home}|/my project|'/my project'|high|"
     assert "high" not in repr(entry)
-
-
-@pytest.mark.parametrize(
-    ("ran", "same"),
-    [("/p/guard.sh --key abc", True), ("$DIR/guard.sh --key ", True), ("/p/other.sh --key abc", False)],
-)
-def test_a_run_is_known_by_its_expanded_command(ran, same):
-    assert GEMINI.ran_as(HookEntry("BeforeTool", "$DIR/guard.sh --key ${KEY:-none}", "f"), ran) is same
 
 
 def test_run_says_how_to_get_the_hooks_until_they_are_attached(settings, home):

@@ -153,6 +153,7 @@ def test_a_whole_session_in_a_project(rig):
         (after, "proceeded", f"MARK from {after}"),
         (PRE_TOOL[rig.agent], "blocked", "Not that"),
         (stop, "blocked", "MARK go on"),
+        *[(prompt, "proceeded", f"MARK from {prompt}")] * (rig.agent == "gemini"),  # the reason is a new prompt
         (stop, "proceeded", None),
     ]
     (session,) = rig.rows("sessions")

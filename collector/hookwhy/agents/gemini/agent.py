@@ -59,9 +59,6 @@ class Gemini(Agent):
             return Launch((entry.command, *entry.args), env, sockets=True)
         return Launch(("bash", "-c", commands.expand(entry.command, loaded, own)), env, sockets=True)
 
-    def ran_as(self, entry: HookEntry, command: str) -> bool:
-        return commands.could_become(entry.command, command)
-
     def sample_payload(self, event: str, tool: str | None, place: Place) -> Json:
         return sample_payload(event, tool, place)
 
