@@ -68,10 +68,10 @@ def ending(status: RunStatus, exit_code: int | None, signal_number: int | None) 
     return status.replace("_", " ")
 
 
-def clock(at: int) -> str:
+def clock(at: int, present: int | None = None) -> str:
     """Local time, with the day if it is not today."""
-    moment = datetime.fromtimestamp(at / 1e6)
-    return moment.strftime("%H:%M:%S" if moment.date() == datetime.now().date() else "%b %d %H:%M")
+    moment, today = datetime.fromtimestamp(at / 1e6), datetime.fromtimestamp((present or now()) / 1e6).date()
+    return moment.strftime("%H:%M:%S" if moment.date() == today else "%b %d %H:%M")
 
 
 def ago(at: int, present: int | None = None) -> str:

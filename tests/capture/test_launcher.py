@@ -31,7 +31,7 @@ def assert_all_ways_answer(launcher):
     assert outcome([launcher.prefix, GUARD]) == ANSWER
     assert outcome([launcher.direct, "sh", "-c", GUARD]) == ANSWER
     assert outcome(["bash", "-c", f"{prelude_line(launcher)}\n{GUARD}"]) == ANSWER
-    assert outcome(["sh", "-c", witness_command(launcher)]) == (0, b"", b"")
+    assert outcome(["sh", "-c", witness_command(launcher)]) == outcome([launcher.direct]) == (0, b"", b"")
 
 
 def test_with_python_gone(scratch, home, hook_env, monkeypatch):

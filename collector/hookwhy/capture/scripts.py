@@ -26,7 +26,7 @@ except BaseException:
     import os, signal as s
     s.signal(s.SIGPIPE, s.SIG_DFL), s.signal(s.SIGXFSZ, s.SIG_DFL)
     os.putenv("LC_CTYPE", a[8][1:]) if a[8] else os.unsetenv("LC_CTYPE")
-    os.execvp(a[10], a[11:])
+    os.execvp(a[10], a[11:]) if a[10:] else sys.exit()
 main(a)"""
 
 
@@ -81,7 +81,7 @@ unset -f _hookwhy_ready
     def direct(self) -> str:
         """Called with a program and its arguments. With none, it records the event alone."""
         return f"""{HEADER}{self._ready()}
-_hookwhy_ready || exec "$@"
+_hookwhy_ready || {{ [ $# = 0 ] || exec "$@"; exit 0; }}
 exec {self._tap("via=direct")} "" ${{1+"$1"}} "$@"
 """
 

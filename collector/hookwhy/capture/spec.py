@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 STARTUP_VARIABLE = "HOOKWHY_STARTUP"  # the id of the startup that `hookwhy run` is supervising
 SOURCES_VARIABLE = "HOOKWHY_SOURCES"  # a JSON list of the agent's flags that add hooks or switch them off
+REPLAY_VARIABLE = "HOOKWHY_REPLAY"  # set for a hook that hookwhy itself launches, which `wrap` then does not record
 COMMON_VARIABLES = ("PATH", "HOME", STARTUP_VARIABLE, SOURCES_VARIABLE)
 
 

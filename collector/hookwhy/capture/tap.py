@@ -21,7 +21,7 @@ import time
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import NoReturn
+    from typing import Any, NoReturn
 
 ENDINGS = (_signal.SIGTERM, _signal.SIGINT, _signal.SIGHUP)
 IGNORED_BY_PYTHON = (_signal.SIGPIPE, _signal.SIGXFSZ)
@@ -262,24 +262,28 @@ class Tap:
         _signal.set_wakeup_fd(bell, warn_on_full_buffer=False)
         _signal.pthread_sigmask(_signal.SIG_BLOCK, self.endings)
         moves = [(posix.POSIX_SPAWN_DUP2, fd, number) for number, fd in enumerate(theirs) if fd != number]
+        options: dict[str, Any] = {"file_actions": moves, "setsigdef": IGNORED_BY_PYTHON, "setsigmask": self.mask}
         try:
-            self.pid = posix.posix_spawnp(
-                self.program, self.argv, self.env, file_actions=moves, setsigdef=IGNORED_BY_PYTHON, setsigmask=self.mask
-            )
+            self.pid = posix.posix_spawnp(self.program, self.argv, self.env, **options)
         except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
-            code = 126 if isinstance(error, PermissionError) else 127
-            message = encode(f"{self.program}: {error.strerror}\n")
-            self.status = code << 8
-            self.outputs[1].keep(message)
-            self.input.close_sink()
-            while self.input.source >= 0 and self.input.size < DRAIN_LIMIT and select.select([0], [], [], 0.05)[0]:
-                self.input.read()
-            self.finish(f"errno={error.errno}", f"wait_status={self.status}", f"exited={self.record.elapsed()}")
-            posix.write(2, message)
-            return
+            return self.fail_to_start(error)
+        except OSError:
+            self.pid = posix.posix_spawn("/bin/sh", through_shell(self.program, self.argv), self.env, **options)
         for fd in theirs:
             if fd > 2:
                 posix.close(fd)
+        return None
+
+    def fail_to_start(self, error: OSError) -> None:
+        """Answer as a shell would."""
+        message = encode(f"{self.program}: {error.strerror}\n")
+        self.status = (126 if isinstance(error, PermissionError) else 127) << 8
+        self.outputs[1].keep(message)
+        self.input.close_sink()
+        while self.input.source >= 0 and self.input.size < DRAIN_LIMIT and select.select([0], [], [], 0.05)[0]:
+            self.input.read()
+        self.finish(f"errno={error.errno}", f"wait_status={self.status}", f"exited={self.record.elapsed()}")
+        posix.write(2, message)
 
     def supervise(self) -> None:
         while self.status < 0:
@@ -392,8 +396,13 @@ class Tap:
         _signal.pthread_sigmask(_signal.SIG_SETMASK, self.mask)
         try:
             os.execvpe(program, argv, self.env)
-        except OSError:  # the shell runs a script that has no #! line, and words any other failure
-            os.execve("/bin/sh", ["sh", "-c", 'exec "$0" "$@"', program, *argv[1:]], self.env)
+        except OSError:
+            os.execve("/bin/sh", through_shell(program, argv), self.env)
+
+
+def through_shell(program: str, argv: list[str]) -> list[str]:
+    """The shell runs a script that has no #! line, and words any other failure."""
+    return ["sh", "-c", 'exec "$0" "$@"', program, *argv[1:]]
 
 
 def channel(is_socket: bool) -> tuple[int, int]:

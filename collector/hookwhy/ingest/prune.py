@@ -57,7 +57,9 @@ def erase(home: Home, selection: Selection) -> bool:
             query = "INSERT INTO tombstones VALUES (?, ?) ON CONFLICT DO UPDATE SET at = max(at, excluded.at)"
             batch.db.executemany(query, stones)
             given = json.dumps(selection.startups)
-            batch.db.execute(f"INSERT OR IGNORE INTO tombstones SELECT id, 1 FROM startups WHERE at IN {_GIVEN}", (given,))
+            batch.db.execute(
+                f"INSERT OR IGNORE INTO tombstones SELECT id, 1 FROM startups WHERE at IN {_GIVEN}", (given,)
+            )
             erase_documents(batch, "startups", f"at IN {_GIVEN}", given)
         for start in range(0, len(selection.events), _EVENTS_A_BATCH):
             with writer.batch() as batch:

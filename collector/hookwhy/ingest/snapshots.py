@@ -65,7 +65,7 @@ class Snapshots:
         """The entry that configured `command`, which must be masked."""
         before, after = self._around(agent, place, at)
         later = _find(agent, after, event, command, place.env)
-        if before is after or (later.entry and 0 <= after.files.get(later.entry.file, 0) <= at):
+        if later.entry and (before is after or 0 <= after.files.get(later.entry.file, 0) <= at):
             return later
         earlier = _find(agent, before, event, command, place.env) if before else Match()
         if earlier.entry and later.entry and _same_rules(earlier.entry, later.entry):

@@ -108,9 +108,10 @@ def parse_words(words: Sequence[str]) -> Filter:
 
     def requote(word: str) -> str:
         found = [match for match in _TERM.finditer(word) if match[0]]
-        is_filter = any((match[2] or "").lower() in KEYS or match[3] is not None for match in found)
-        is_mistyped = any(match[2] and match[5] for match in found[:1])
-        return word if len(found) < 2 or is_filter or is_mistyped else '"' + word.replace('"', '""') + '"'
+        has_key = any((match[2] or "").lower() in KEYS for match in found) or any(m[2] and m[5] for m in found[:1])
+        # In `git commit -m "x"` the quotes are part of the text.
+        has_phrase = any(match[3] is not None for match in found) and not any(match[1] for match in found)
+        return word if len(found) < 2 or has_key or has_phrase else '"' + word.replace('"', '""') + '"'
 
     return parse_filter(" ".join(requote(word.strip()) for word in words))
 

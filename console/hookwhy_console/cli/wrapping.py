@@ -9,6 +9,7 @@ from typing import NoReturn
 from hookwhy import agents
 from hookwhy.capture import tap
 from hookwhy.capture.scripts import tap_arguments
+from hookwhy.capture.spec import REPLAY_VARIABLE
 from hookwhy.errors import HookwhyError
 from hookwhy.home import Home
 
@@ -21,6 +22,8 @@ def wrap(arguments: list[str]) -> None:
     options, command, mistakes = _parse(arguments)
     if "--help" in options:
         return
+    if REPLAY_VARIABLE in os.environ:
+        _run_bare(command or ["true"])
     try:
         if mistakes or "--agent" not in options:
             raise HookwhyError(mistakes[0] if mistakes else f"--agent is required: one of {', '.join(agents.NAMES)}")
@@ -49,15 +52,17 @@ def _parse(arguments: list[str]) -> tuple[dict[str, str], list[str], list[str]]:
             options[name] = value if equals else rest.pop(0)
         else:
             mistakes.append(f"{name} needs a value")
-    return options, rest[1:] if rest[:1] == ["--"] else rest, mistakes
+    if rest[:1] == ["--"]:
+        return options, rest[1:], mistakes
+    return options, [] if mistakes else rest, mistakes  # what follows a misspelt option may be its value
 
 
 def _run_bare(command: list[str]) -> NoReturn:
     if not command:
         sys.exit(1)  # not 2, which agents take for a block
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+    for number in tap.IGNORED_BY_PYTHON:
         signal.signal(number, signal.SIG_DFL)
-    os.execv("/bin/sh", ["sh", "-c", 'exec "$0" "$@"', *command])
+    os.execv("/bin/sh", tap.through_shell(command[0], command))
 
 
 def _agent_pid() -> int:

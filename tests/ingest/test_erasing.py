@@ -1,0 +1,85 @@
+"""Retention and `prune`."""
+
+import os
+import sqlite3
+from contextlib import closing
+
+from hookwhy.ingest.control import collect_once
+from hookwhy.store.filter import parse_filter
+from hookwhy.store.queries import EVENTS, RUNS, SESSIONS
+from tests.support.processes import hookwhy, rows, wait_for
+from tests.support.recording import Recorder, fire, payload, stored
+
+
+def on_disk(home):
+    return b"".join(path.read_bytes() for path in home.root.rglob("*") if path.is_file())
+
+
+def two_sessions(home):
+    record = Recorder(home)
+    for number in range(30):
+        record.run(
+            payload(command=f"echo zanzibar{number}", session_id="sensitive"), "./quixotic.sh", 2, stderr="xylophone"
+        )
+        record.run(payload(command="echo ordinary", session_id="other"))
+        record.store()
+    return record
+
+
+def test_one_session_is_erased_from_every_file(home):
+    two_sessions(home)
+    assert (
+        "Would erase 1 whole session, 30 events, 30 hook runs" in hookwhy("prune", "session:sens", "--dry-run").stdout
+    )
+    assert len(stored(RUNS)) == 60
+    with closing(sqlite3.connect(home.database)) as watcher:  # keeps the WAL in being
+        watcher.execute("SELECT count(*) FROM runs").fetchall()
+        assert "Erased 1 whole session" in hookwhy("prune", "session:sens").stdout
+        assert [word for word in (b"nzibar", b"xotic", b"lophone", b"sensitive") if word in on_disk(home)] == []
+    assert [(session.session_id, session.runs) for session in stored(SESSIONS)] == [("other", 30)]
+    assert len(stored(RUNS, parse_filter("ordinary hook:guard"))) == 30
+
+
+def test_an_erased_session_is_not_imported_again_but_may_go_on(home):
+    record = two_sessions(home)
+    hookwhy("prune", "session:sens")
+    record.run(payload(session_id="sensitive"), after_ms=600_000).imported = True
+    record.store()
+    assert stored(SESSIONS, parse_filter("session:sens")) == []
+    record.run(payload(session_id="sensitive"))
+    record.store()
+    assert len(stored(RUNS, parse_filter("session:sens"))) == 1
+
+
+def test_an_id_or_a_word_erases_just_that_event(home):
+    two_sessions(home)
+    hookwhy("prune", rows("log", "zanzibar17")[0]["id"][:8])
+    hookwhy("prune", "zanzibar18")
+    assert [(session.events, session.blocks) for session in stored(SESSIONS)] == [(28, 28), (30, 0)]
+    assert hookwhy("prune", "nothing-like-it").stdout == "Nothing matches.\n"
+    assert "empty" in hookwhy("prune", "", check=False).stderr
+
+
+def test_age_counts_from_ingestion(home):
+    record = Recorder(home, start=1_000_000_000_000_000)
+    for session in ("stale", "fresh"):
+        record.run(payload(session_id=session))
+        record.store()
+    with closing(sqlite3.connect(home.database)) as db, db:
+        db.execute("UPDATE events SET ingested = ingested - 31 * 86400000000 WHERE at = (SELECT min(at) FROM events)")
+    assert "1 record past the age limit" in hookwhy("prune", "--dry-run").stdout
+    fire(None, payload(session_id="fresh"))  # starts a collector, which applies the limit unasked
+    wait_for(lambda: [session.session_id for session in stored(SESSIONS)] == ["fresh"])
+
+
+def test_the_size_limit_takes_the_oldest_and_the_file_shrinks(home):
+    record = Recorder(home)
+    for number in range(400):
+        record.run(payload(command=f"echo {number}"), stdout=" ".join([os.urandom(5).hex()] * 2000))
+    record.store()
+    assert home.database.stat().st_size > 8_000_000
+    home.config.write_text('[retention]\nsize = "3 MB"\n')
+    collect_once(home)
+    kept = [event.summary for event in stored(EVENTS)]
+    assert kept == [f"echo {number}" for number in range(400 - len(kept), 400)] and len(kept) > 80
+    assert home.database.stat().st_size < 3_000_000
