@@ -53,6 +53,12 @@ EVENTS: Mapping[str, EventSpec] = {
     "SessionEnd": EventSpec(Kind.SESSION_END, timeout_seconds=1.5, max_timeout_seconds=60, subject_field="reason"),
 }
 
+# Known to every version in use. Older ones drop a whole file for an event that they do not know.
+LONG_STANDING_EVENTS = (
+    *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Notification"),
+    *("SubagentStop", "Stop", "PreCompact", "SessionEnd"),
+)
+
 # Commands that are not hooks but come through the shell prefix like one, each with a field only its input has.
 NOT_HOOKS = {"StatusLine": "workspace", "FileSuggestion": "query", "SubagentStatusLine": "tasks"}
 NOT_A_HOOK = EventSpec(Kind.OTHER, chatty=True, witnessed=False)

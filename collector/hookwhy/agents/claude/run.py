@@ -13,7 +13,7 @@ from pathlib import Path
 
 from hookwhy.agents.base import PreparedRun
 from hookwhy.agents.claude.config import find_switch
-from hookwhy.agents.claude.events import EVENTS
+from hookwhy.agents.claude.events import EVENTS, LONG_STANDING_EVENTS
 from hookwhy.agents.claude.flags import SWITCHES, Flag, is_inline, scan
 from hookwhy.agents.claude.plugins import MANIFEST
 from hookwhy.agents.claude.settings import PREFIX_VARIABLE, Layer, read_layers, state_file, strongest, user_home
@@ -34,10 +34,6 @@ _SUBCOMMANDS = frozenset(
         *("remote-control", "respawn", "rm", "sandbox", "self-hosted-runner", "setup-token", "stop", "sync"),
         *("ultrareview", "update", "upgrade"),
     }
-)
-_LONG_STANDING_EVENTS = (
-    *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Notification"),
-    *("SubagentStop", "Stop", "PreCompact", "SessionEnd"),
 )
 _ANCHORED_RULE = re.compile(r'"\w+\(/(?!/)')  # `Read(/secrets)` is relative to the file that holds it
 
@@ -186,10 +182,10 @@ def _plugin(launcher: Launcher) -> dict[Path, bytes]:
     """Older versions drop a whole file for one event that they do not know, so the newer events have their own."""
     program, *args = witness_argv(launcher)
     witness = [{"hooks": [{"type": "command", "command": program, "args": args}]}]
-    newer = [name for name, spec in EVENTS.items() if spec.witnessed and name not in _LONG_STANDING_EVENTS]
+    newer = [name for name, spec in EVENTS.items() if spec.witnessed and name not in LONG_STANDING_EVENTS]
     files: dict[Path, Json] = {
         MANIFEST: {"name": "hookwhy", "description": "Notes each event for hookwhy", "hooks": "./hooks/newer.json"},
-        Path("hooks/hooks.json"): {"hooks": dict.fromkeys(_LONG_STANDING_EVENTS, witness)},
+        Path("hooks/hooks.json"): {"hooks": dict.fromkeys(LONG_STANDING_EVENTS, witness)},
         Path("hooks/newer.json"): {"hooks": dict.fromkeys(newer, witness)},
     }
     return {launcher.folder / "plugin" / path: json.dumps(value, indent=2).encode() for path, value in files.items()}

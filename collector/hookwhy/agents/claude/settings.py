@@ -49,7 +49,7 @@ TABLE_RULES = TableRules(
         **dict.fromkeys(("once", "async", "asyncRewake"), shapes.FLAG),
     },
     drops_file=_drops_file,
-    options=("onFailure", "async", "asyncRewake", "if", "once", "shell"),
+    options=("onFailure", "async", "asyncRewake", "if", "once", "shell", "statusMessage"),
     has_exec_form=True,
 )
 

@@ -1,0 +1,88 @@
+"""The forms in which a hook run shows in Claude Code's transcript. Most silent successes leave none."""
+
+import re
+from collections.abc import Iterator
+
+from hookwhy.agents import fields
+from hookwhy.agents.claude.powers import NO_POWERS, POWERS
+from hookwhy.agents.reply import sounds_like_crash
+from hookwhy.agents.transcripts import TracedRun
+from hookwhy.model import Cause, Effect, Json, Outcome, RunStatus, Verdict
+
+_NAMED = re.compile(r"\[(.+?)\]: (.*)", re.DOTALL)
+_AGENTS_WORDS = re.compile(r"\A(?:Failed with non-blocking status code: )?(?:No stderr output\Z)?")
+_FAILED_CLOSED = re.compile(r"(.{0,80}?); blocking because onFailure is \"block\"\n?(.*)", re.DOTALL)
+_ENDED = Outcome(RunStatus.EXITED)
+
+
+def from_attachment(attachment: Json, event: str) -> Iterator[TracedRun]:
+    kind, label = attachment.get("type"), fields.text(attachment, "command")
+    took = fields.amount(attachment, "durationMs")
+    if kind in ("hook_success", "hook_non_blocking_error"):
+        yield TracedRun(label, _outcome(attachment, took, failed=kind != "hook_success"))
+    elif kind == "hook_cancelled":
+        status = RunStatus.TIMED_OUT if attachment.get("timedOut") else RunStatus.CANCELLED
+        yield TracedRun(label, Outcome(status, duration_ms=took))
+    elif kind == "hook_blocking_error":
+        error = fields.table(attachment, "blockingError")
+        yield from_block(fields.text(error, "blockingError") or "", event, fields.text(error, "command"))
+    elif kind == "hook_stopped_continuation":
+        yield TracedRun(None, _ENDED, Verdict(Effect.STOPPED, fields.text(attachment, "message"), cause=Cause.DECISION))
+    elif kind == "hook_permission_decision" and attachment.get("decision") == "allow":
+        yield TracedRun(None, _ENDED, Verdict(Effect.ALLOWED))
+    elif kind == "hook_additional_context" and isinstance(contexts := attachment.get("content"), list):
+        effect = Effect.CONTINUED if POWERS.get(event, NO_POWERS).turn_end else Effect.PROCEEDED
+        yield from (TracedRun(None, _ENDED, Verdict(effect, context=c)) for c in contexts if isinstance(c, str) and c)
+
+
+def from_block(message: str, event: str, label: str | None = None) -> TracedRun:
+    """After exit 2 the message is `[COMMAND]: STDERR`. After a JSON reply it is the bare reason."""
+    effect = POWERS.get(event, NO_POWERS).block or Effect.BLOCKED
+    if label and message.startswith(f"[{label}]: "):
+        said = message[len(label) + 4 :]
+    elif not label and (named := _NAMED.fullmatch(message)):
+        label, said = named.groups()
+    else:
+        return TracedRun(label, _ENDED, Verdict(effect, message.strip() or None, cause=Cause.DECISION))
+    if closed := _FAILED_CLOSED.fullmatch(said):
+        status = RunStatus.TIMED_OUT if "timed out" in closed[1] else RunStatus.EXITED
+        stderr = _AGENTS_WORDS.sub("", closed[2], 1)
+        verdict = Verdict(effect, stderr.strip() or f"the hook {closed[1]}", cause=Cause.ERROR)
+        return TracedRun(label, Outcome(status, stderr=stderr), verdict)
+    stderr = _AGENTS_WORDS.sub("", said, 1)
+    verdict = Verdict(
+        effect, stderr.strip() or None, cause=Cause.ERROR if sounds_like_crash(stderr) else Cause.DECISION
+    )
+    is_prompt = "$ARGUMENTS" in label  # a model's refusal is worded like an exit
+    return TracedRun(label, _ENDED if is_prompt else Outcome(RunStatus.EXITED, 2, stderr=stderr), verdict)
+
+
+def from_stop_summary(row: Json, event: str, known: set[str | None]) -> Iterator[TracedRun]:
+    """The one place that lists silent hooks too. `known` are the hooks that had a row of their own."""
+    failures = row.get("failedHookErrorIndexes")
+    for index, error in enumerate(_listed(row, "hookErrors")):
+        is_failure = isinstance(failures, list) and index in failures
+        if isinstance(error, str) and not is_failure and _NAMED.fullmatch(error):
+            run = from_block(error, event)
+            known = known | {run.label}
+            yield run
+    for hook in _listed(row, "hookInfos"):
+        label = fields.text(hook, "command") if isinstance(hook, dict) else None
+        if isinstance(hook, dict) and label not in known and (took := fields.amount(hook, "durationMs")) is not None:
+            yield TracedRun(label, Outcome(RunStatus.EXITED, 0, duration_ms=took))
+
+
+def _outcome(attachment: Json, took: float | None, failed: bool) -> Outcome:
+    code, stdout = fields.whole(attachment, "exitCode"), fields.text(attachment, "stdout") or ""
+    stderr = fields.text(attachment, "stderr") or ""
+    if not failed:
+        is_http_status = code is not None and 200 <= code < 300 and "://" in str(attachment.get("command"))
+        return Outcome(RunStatus.EXITED, 0 if is_http_status else code, None, stdout, stderr, took)
+    if not code and not stdout:  # such as a connection that was refused
+        return Outcome(RunStatus.NOT_STARTED, stderr=stderr, duration_ms=took)
+    # With exit 0, `stderr` is the agent's complaint about the reply and not the hook's own.
+    return Outcome(RunStatus.EXITED, code, None, stdout, _AGENTS_WORDS.sub("", stderr, 1) if code else "", took)
+
+
+def _listed(row: Json, key: str) -> list[object]:
+    return value if isinstance(value := row.get(key), list) else []

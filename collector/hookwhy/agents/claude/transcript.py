@@ -1,0 +1,223 @@
+"""Claude Code's transcript, turned back into the events that it would have announced."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from hookwhy.agents import fields
+from hookwhy.agents.claude import traces
+from hookwhy.agents.claude.events import EVENTS
+from hookwhy.agents.claude.settings import config_folder
+from hookwhy.agents.claude.verdicts import judge
+from hookwhy.agents.reply import value_at
+from hookwhy.agents.transcripts import Tally, TracedEvent, TracedRun, TranscriptReader
+from hookwhy.capture.launcher import is_witness
+from hookwhy.model import EventInfo, HookEntry, Json, Place, Verdict
+from hookwhy.text import from_iso, make_id
+
+_MESSAGE_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+_TOTAL_TOKENS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens")
+_TOOL_BLOCKED = re.compile(r"(?:<tool_use_error>)?PreToolUse:\S+ hook error: (.*?)(?:</tool_use_error>)?", re.DOTALL)
+_PROMPT_BLOCKED = re.compile(r"(\w+) operation blocked by hook:\n(.*?)(?:\n\nOriginal prompt: (.*))?", re.DOTALL)
+_NOT_TYPED = ("<command-", "<local-command-", "<bash-", "<task-notification", "[Request interrupted")
+_REMEMBERED = 256
+
+T = TypeVar("T")
+
+
+class Transcript(TranscriptReader):
+    def __init__(self, tally: Tally) -> None:
+        super().__init__(tally)
+        self._mode: str | None = None
+        self._calls: dict[str, Json] = {}
+        self._events: dict[str, TracedEvent] = {}
+        self._latest: dict[str, TracedEvent] = {}  # by name, for hook rows that carry no id of their event
+        self._changed: dict[str, TracedEvent] = {}
+
+    def feed(self, row: Json) -> bool:
+        kind, at = row.get("type"), self.written_at(row)
+        self.session_id = fields.text(row, "sessionId") or self.session_id
+        if kind == "cost-state":
+            self._totals(row)
+        elif at is None or self.session_id is None:
+            return False
+        elif kind == "assistant":
+            self._assistant(row, at)
+            return True
+        elif kind == "user":
+            return self._user(row, at)
+        elif kind == "attachment":
+            self._attachment(row, at, fields.table(row, "attachment"))
+        elif kind == "system":
+            self._system(row, at)
+        return False
+
+    def take(self) -> list[TracedEvent]:
+        changed, self._changed = list(self._changed.values()), {}
+        return changed
+
+    @staticmethod
+    def written_at(row: Json) -> int | None:
+        try:
+            at = from_iso(fields.text(row, "timestamp") or "")
+        except (ValueError, OverflowError):
+            return None
+        return at if at > 0 else None
+
+    @staticmethod
+    def companions(path: Path) -> list[Path]:
+        return sorted((path.with_suffix("") / "subagents").glob("**/agent-*.jsonl"))
+
+    @staticmethod
+    def archive(place: Place) -> Path:
+        return config_folder(place) / "projects"
+
+    @staticmethod
+    def labels(entry: HookEntry) -> tuple[str, ...]:
+        written = " ".join((entry.command, *(entry.args or ())))
+        expanded = written.replace("${CLAUDE_PLUGIN_ROOT}", entry.plugin_root or "")
+        return (written, expanded, *filter(None, [fields.text(entry.options, "statusMessage")]))
+
+    def _totals(self, row: Json) -> None:
+        models = [usage for usage in fields.table(row, "modelUsage").values() if isinstance(usage, dict)]
+        self.tally.reported = sum(fields.whole(usage, key) or 0 for usage in models for key in _TOTAL_TOKENS) or None
+        self.tally.cost_usd = fields.amount(row, "totalCostUSD")
+
+    def _assistant(self, row: Json, at: int) -> None:
+        message = fields.table(row, "message")
+        message_id, usage = fields.text(message, "id") or _row_id(row, at), fields.table(message, "usage")
+        self.tally.count(message_id, sum(fields.whole(usage, key) or 0 for key in _MESSAGE_TOKENS))
+        self._latest.clear()
+        for block in _blocks(message, "tool_use"):
+            if call_id := fields.text(block, "id"):
+                _remember(self._calls, call_id, {"tool_name": block.get("name"), "tool_input": block.get("input")})
+                self._tool_event(row, at, "PreToolUse", call_id)
+        if message.get("stop_reason") == "end_turn" and not row.get("isApiErrorMessage") and (said := _text(message)):
+            self._event(row, at, _stop(row), message_id, {"last_assistant_message": said})
+
+    def _user(self, row: Json, at: int) -> bool:
+        message = fields.table(row, "message")
+        self._mode = fields.text(row, "permissionMode") or self._mode
+        if results := _blocks(message, "tool_result"):
+            for block in results:
+                self._result(row, at, block)
+            return False
+        prompt = _text(message)
+        if (
+            not prompt
+            or prompt.startswith(_NOT_TYPED)
+            or any(map(row.get, ("isMeta", "isSidechain", "isCompactSummary")))
+        ):
+            return False
+        self._latest.clear()
+        self._event(row, at, "UserPromptSubmit", _row_id(row, at), {"prompt": prompt})
+        return True
+
+    def _result(self, row: Json, at: int, block: Json) -> None:
+        call_id, said = fields.text(block, "tool_use_id") or "", _text(block)
+        failed, decision = block.get("is_error") is True, fields.table(row, "permissionDecision")
+        by_hook = decision.get("decision") == "reject" and decision.get("source") == "hook"
+        if failed and (by_hook or not decision) and (blocked := _TOOL_BLOCKED.fullmatch(said)):
+            self._add(self._tool_event(row, at, "PreToolUse", call_id), [traces.from_block(blocked[1], "PreToolUse")])
+        elif by_hook and decision.get("reasonCode") == "hook:PermissionRequest":
+            name = "PermissionRequest"
+            self._add(self._tool_event(row, at, name, call_id), [traces.from_block(said, name)])
+        elif decision.get("decision") == "reject" or row.get("toolDenialKind"):
+            return
+        elif failed:
+            self._tool_event(row, at, "PostToolUseFailure", call_id, {"error": said})
+        else:
+            self._tool_event(row, at, "PostToolUse", call_id, {"tool_response": row.get("toolUseResult", said)})
+
+    def _attachment(self, row: Json, at: int, attachment: Json) -> None:
+        name = fields.text(attachment, "hookEvent")
+        if not name or not (runs := list(traces.from_attachment(attachment, name))):
+            return
+        began = at - min(int(runs[0].outcome.duration_ms or 0) * 1000, at - 1)
+        group = fields.text(attachment, "toolUseID") or _row_id(row, at)
+        subject = (fields.text(attachment, "hookName") or "").partition(":")[2]
+        field = EVENTS[name].subject_field if name in EVENTS else None
+        details = {field: subject} if field and subject else {}
+        if field == "tool_name":
+            event = self._tool_event(row, began, name, group, details)
+        elif name in self._latest and (name != "SessionStart" or group == name):
+            event = self._latest[name]
+        else:
+            event = self._event(row, began, name, group, details)
+        self._add(event, runs)
+
+    def _system(self, row: Json, at: int) -> None:
+        if row.get("subtype") == "stop_hook_summary":
+            name = _stop(row)
+            event = self._latest.get(name) or self._event(row, at, name, _row_id(row, at), {})
+            self._add(event, traces.from_stop_summary(row, name, {run.label for run in event.runs.values()}))
+            del self._latest[name]
+        elif blocked := _PROMPT_BLOCKED.fullmatch(fields.text(row, "content") or ""):
+            name, reason, prompt = blocked.groups()
+            event = self._event(row, at, name, _row_id(row, at), {"prompt": prompt} if prompt else {})
+            self._add(event, [traces.from_block(reason, name)])
+
+    def _tool_event(self, row: Json, at: int, name: str, call_id: str, details: Json | None = None) -> TracedEvent:
+        call = self._calls.get(call_id, {}) | ({} if name == "PermissionRequest" else {"tool_use_id": call_id})
+        return self._event(row, at, name, call_id, (details or {}) | call)
+
+    def _event(self, row: Json, at: int, name: str, identity: str, details: Json) -> TracedEvent:
+        key = make_id(self.session_id or "", name, identity)
+        if key not in self._events:
+            common = {
+                "session_id": self.session_id,
+                "cwd": fields.text(row, "cwd"),
+                "prompt_id": fields.text(row, "promptId"),
+                "permission_mode": self._mode,
+                "agent_id": fields.text(row, "agentId"),
+                "hook_event_name": name,
+            }
+            payload = {field: value for field, value in (common | details).items() if value is not None}
+            timed = fields.amount(fields.table(row, "attachment"), "durationMs") is not None
+            afterwards = name == "PermissionRequest" or row["type"] in ("system", "attachment")
+            self._changed[key] = TracedEvent(key, at, payload, fields.text(row, "version"), afterwards and not timed)
+            _remember(self._events, key, self._changed[key])
+        self._latest[name] = self._events[key]
+        return self._events[key]
+
+    def _add(self, event: TracedEvent, runs: Iterable[TracedRun]) -> None:
+        for run in runs:
+            if run.label is None and run.verdict and _is_echo(run.verdict, event):
+                continue
+            if run.label is None or not is_witness(run.label):
+                event.runs[run.label or make_id(repr(run))] = run
+                self._changed[event.id] = event
+
+
+def _is_echo(verdict: Verdict, event: TracedEvent) -> bool:
+    """The agent writes down a hook's output, and then once more, with no name, what it did about it."""
+    info = EventInfo(event.payload["hook_event_name"])
+    earlier = [run.verdict or judge(info, run.outcome, {}) for run in event.runs.values()]
+    if verdict.context:
+        return any(other.context == verdict.context for other in earlier)
+    return any(other.effect is verdict.effect or (other.reason and other.reason == verdict.reason) for other in earlier)
+
+
+def _remember(table: dict[str, T], key: str, value: T) -> None:
+    table[key] = value
+    if len(table) > _REMEMBERED:
+        del table[next(iter(table))]
+
+
+def _row_id(row: Json, at: int) -> str:
+    return fields.text(row, "uuid") or str(at)
+
+
+def _stop(row: Json) -> str:
+    return "SubagentStop" if row.get("isSidechain") else "Stop"
+
+
+def _blocks(message: Json, kind: str) -> list[Json]:
+    content = message.get("content")
+    return [block for block in content if value_at(block, "type") == kind] if isinstance(content, list) else []
+
+
+def _text(message: Json) -> str:
+    parts = (fields.text(block, "text") or "" for block in _blocks(message, "text"))
+    return fields.text(message, "content") or "\n".join(parts)

@@ -1,0 +1,13 @@
+"""Gemini CLI's transcript, which has tokens and nothing about hooks."""
+
+from hookwhy.agents import fields
+from hookwhy.agents.transcripts import TranscriptReader
+from hookwhy.model import Json
+
+
+class Transcript(TranscriptReader):
+    def feed(self, row: Json) -> bool:
+        message_id, tokens = fields.identifier(row, "id"), fields.whole(fields.table(row, "tokens"), "total")
+        if message_id and tokens is not None:
+            self.tally.count(message_id, tokens)
+        return True

@@ -1,0 +1,100 @@
+"""`hookwhy import`."""
+
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hookwhy import agents
+from hookwhy.errors import HookwhyError
+from hookwhy.home import Home
+from hookwhy.model import Place
+from hookwhy.text import count
+from hookwhy_console.cli import import_weft
+from hookwhy_console.cli.common import say
+
+if TYPE_CHECKING:
+    from hookwhy.sources.transcripts import Importer, Report
+
+_POLL_SECONDS = 1
+
+
+@click.group()
+def command() -> None:
+    """Read past Claude Code sessions, or a Weft project, into history.
+
+    \b
+    Examples:
+      hookwhy import claude
+      hookwhy import weft ~/jobs --follow
+    """
+
+
+command.add_command(import_weft.command)
+
+
+@command.command("claude")
+@click.argument("path", required=False, type=click.Path(path_type=Path))
+@click.option("-f", "--follow", is_flag=True, help="Keep importing as sessions go on, until interrupted.")
+def claude(path: Path | None, follow: bool) -> None:
+    """Read Claude Code's transcripts as sessions, events and hook runs.
+
+    PATH is a transcript or a folder of them; by default, all of yours. Importing twice adds nothing, and neither
+    does importing what was recorded. Transcripts leave out most hooks that succeeded in silence.
+
+    \b
+    Examples:
+      hookwhy import claude
+      hookwhy import claude ~/.claude/projects/-home-me-shop
+      hookwhy import claude --follow
+    """
+    from hookwhy.sources.transcripts import Importer
+
+    agent = agents.get("claude")
+    importer = Importer(Home.locate(), agent, path, Place(os.getcwd(), os.environ))
+    if path and not path.exists():
+        raise HookwhyError(f"{path} does not exist")
+    report = _with_progress(importer, follow)
+    if not report.files and not follow:
+        if report.failures or path:
+            raise HookwhyError(
+                report.failures[0] if report.failures else f"found no {agent.title} transcript in {path}"
+            )
+        say(f"found no {agent.title} transcripts in {importer.path}; record a session with `hookwhy run -- claude`")
+        return
+    _say_troubles(report)
+    say(f"{count(report.files, 'transcript')} in {importer.path}: {_news(report)}; see `hookwhy sessions`")
+    with suppress(KeyboardInterrupt):
+        while follow:
+            time.sleep(_POLL_SECONDS)
+            report = importer.run(importer.pending(), lambda _: None, following=True)
+            _say_troubles(report)
+            if report.sessions:
+                say(_news(report))
+
+
+def _with_progress(importer: "Importer", follow: bool) -> "Report":
+    files = importer.pending()
+    hidden = not files or not sys.stderr.isatty()
+    with click.progressbar(length=sum(files.values()), label="Importing", file=sys.stderr, hidden=hidden) as bar:
+        return importer.run(files, bar.update, follow)
+
+
+def _news(report: "Report") -> str:
+    if not report.sessions:
+        return "nothing new"
+    added = f"{count(report.events, 'event')} and {count(report.runs, 'hook run')}"
+    return f"imported {added} from {count(len(report.sessions), 'session')}"
+
+
+def _say_troubles(report: "Report") -> None:
+    for failure in report.failures:
+        say(f"skipped {failure}")
+    if report.unreadable_lines:
+        say(f"skipped {count(report.unreadable_lines, 'line')} that could not be read")
+    if report.erased:
+        say(f"left out {count(len(report.erased), 'session')} that had been pruned")
