@@ -6,26 +6,14 @@ import sys
 
 import pytest
 
-from tests.real_agents import codex_server
+from tests.real_agents import codex_server, echo_server
+from tests.real_agents.claude_behaviours import BEHAVIOURS
+from tests.real_agents.differential import compare
 from tests.real_agents.rig import PACKAGES, PRE_TOOL, on
 from tests.support.installation import copy_of_hookwhy
 from tests.support.processes import HOOKWHY
 
 GUARD = "if grep -q forbidden; then echo 'not that one' >&2; exit 2; fi"
-SERVER = """\
-import json, sys
-results = {
-    "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}},
-                   "serverInfo": {"name": "notes", "version": "1"}},
-    "tools/list": {"tools": [{"name": "ping", "description": "Ping", "inputSchema": {"type": "object"}}]},
-    "tools/call": {"content": [{"type": "text", "text": "pong from notes"}]},
-}
-for request in map(json.loads, sys.stdin):
-    if "id" in request:
-        known = request["method"] in results
-        answer = {"result": results[request["method"]]} if known else {"error": {"code": -32601, "message": "no"}}
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
-"""
 
 
 def guarded(make_rig, agent, **options):
@@ -53,6 +41,15 @@ def pre_tool_events(rig):
 
 
 ONCE = [(GUARD, "proceeded"), (GUARD, "blocked")]
+
+
+@pytest.mark.parametrize("behaviour", BEHAVIOURS, ids=str)
+def test_an_install_changes_nothing_that_claude_does(make_rig, behaviour):
+    def attach(rig):
+        rig.hookwhy("install", "claude", "--user", "--yes")
+        return []
+
+    compare(make_rig, "claude", behaviour, attach)
 
 
 @pytest.mark.parametrize("agent", PACKAGES)
@@ -101,20 +98,20 @@ def test_witness_only_records_events_and_no_hooks(make_rig, agent):
 
 def test_claude_from_an_ide_with_a_minimal_path_has_its_hooks_and_servers_recorded(make_rig):
     rig = guarded(make_rig, "claude")
-    server = {"command": sys.executable, "args": [str(rig.write("notes.py", SERVER))]}
-    rig.write(".mcp.json", {"mcpServers": {"notes": server}})
+    server = {"command": sys.executable, "args": [echo_server.__file__]}
+    rig.write(".mcp.json", {"mcpServers": {"echo": server}})
     rig.write(".claude/settings.local.json", {"enableAllProjectMcpServers": True})
     rig.hookwhy("install", "claude", "--yes")
     (tools := rig.folder / "bin").mkdir()
     for name in ("grep", "touch"):
         (tools / name).symlink_to(shutil.which(name))
     as_from_an_ide = ["/usr/bin/env", "-u", "HOOKWHY_HOME", f"PATH={tools}"]
-    calls = ["touch forbidden", ("mcp__notes__ping", {})]
-    result = rig.run(*calls, under=as_from_an_ide, args=["--allowedTools", "mcp__notes__ping"])
-    assert "pong from notes" in result.model_requests[-1]
+    calls = ["touch forbidden", ("mcp__echo__shout", {"text": "from the server"})]
+    result = rig.run(*calls, under=as_from_an_ide, args=["--allowedTools", "mcp__echo__shout"])
+    assert "FROM THE SERVER" in result.model_requests[-1]
     assert recorded(rig) == ONCE[::-1]
     (startup,) = rig.rows("startups")
-    assert "notes" in startup["name"] and startup["status"] in ("ready", "completed")
+    assert "echo" in startup["name"] and startup["status"] in ("ready", "completed")
 
 
 @pytest.mark.parametrize("under", [(), (HOOKWHY, "run", "--")], ids=["alone", "under run"])
@@ -171,3 +168,12 @@ def test_codex_approvals_are_as_install_and_status_say(make_rig, file):
 
     assert "1 hook of yours will stay off" in rig.hookwhy("uninstall", "codex", "--user", "--yes").stderr
     assert [hook["key"] for hook in waiting()] == [guard["key"]]
+
+
+def test_claude_attached_from_a_subfolder_is_recorded_there_and_at_the_root(make_rig):
+    rig = guarded(make_rig, "claude")
+    root, rig.project = rig.project, rig.write("packages/one/README", "").parent
+    rig.hookwhy("install", "claude", "--yes")
+    assert made(rig) == ["allowed"]
+    rig.project = root
+    assert (made(rig), recorded(rig)) == (["allowed"], ONCE * 2)

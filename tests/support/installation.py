@@ -1,9 +1,10 @@
 """A second installation of hookwhy, which a test may delete."""
 
 import shutil
-import sysconfig
 import venv
 from pathlib import Path
+
+import click
 
 import hookwhy
 import hookwhy_console
@@ -15,5 +16,5 @@ def copy_of_hookwhy(folder):
     (packages,) = folder.glob("lib/python*/site-packages")
     for package in (hookwhy, hookwhy_console):
         shutil.copytree(Path(package.__file__).parent, packages / package.__name__)
-    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    (packages / "dependencies.pth").write_text(str(Path(click.__file__).parents[1]))
     return [str(folder / "bin" / "python"), "-m", "hookwhy_console"]
