@@ -14,7 +14,7 @@ from hookwhy.capture.launcher import chained_prefix
 from hookwhy.errors import HookwhyError
 from hookwhy.model import Place, Severity
 from hookwhy_console.cli.commands import install, uninstall
-from tests.support.attaching import Attacher, invoke, snapshot
+from tests.support.attaching import Attacher, invoke, snapshot, track
 from tests.support.processes import rows
 
 PREFIX = "CLAUDE_CODE_SHELL_PREFIX"
@@ -94,6 +94,28 @@ def test_claude_never_witnesses_worktrees_and_names_the_hooks_it_cannot_see(clau
     claude.write({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "./x", "args": []}]}]}})
     assert "1 hook left unrecorded" in claude.install().stderr
     assert not [event for event in claude.read()["hooks"] if event.startswith("Worktree")]
+
+
+@pytest.mark.parametrize(("version", "gets_newer_events"), [("2.1.100", False), ("2.1.101", True)])
+def test_an_old_claude_is_given_no_event_that_would_cost_it_the_file(
+    claude, scratch, monkeypatch, version, gets_newer_events
+):
+    program = claude.write("", scratch / "claude" / "versions" / version)
+    program.chmod(0o755)
+    (program.parent / "claude").symlink_to(program)
+    monkeypatch.setenv("PATH", str(program.parent))
+    claude.install()
+    assert ("PostToolBatch" in claude.read()["hooks"]) == gets_newer_events
+
+
+def test_claude_is_still_found_after_a_repository_is_made_around_the_project(claude, user_home, monkeypatch):
+    (inner := claude.project / "inner").mkdir()
+    monkeypatch.chdir(inner)
+    claude.install()
+    track(claude.write("", claude.project / "README"))
+    assert claude.status().findings == []
+    claude.uninstall()
+    assert os.listdir(inner) == []
 
 
 @pytest.mark.parametrize(("folder", "words"), [("a -b", "--witness-only"), ("a\nb", "cannot be written")])

@@ -134,6 +134,13 @@ def test_an_edit_made_while_the_question_waits_is_kept(agent, home):
     assert agent.read() == agent.settings("./old.sh", "./new.sh") and attachments(home) == []
 
 
+def test_an_install_that_cannot_write_leaves_nothing(agent):
+    agent.file.parent.write_text("a file where the folder should be")
+    with pytest.raises(HookwhyError, match="Cannot write"):
+        agent.install()
+    assert not launchers_folder().exists()
+
+
 def test_uninstall_needs_neither_the_data_folder_nor_the_launchers(agent, home):
     before = agent.write(agent.settings("./guard.sh")).read_bytes()
     agent.install()

@@ -54,7 +54,7 @@ class WitnessInstaller(Installer):
     def set_witnesses(self, editor: Editor, site: Site | None) -> None:
         """Leave one for each event, or none. One that is right stays put: Codex approves hooks by position."""
         command = witness_command(site.launcher) if site else ""
-        missing = self.witnessed if site else []
+        missing = self.witnessed() if site else []
         stale = []
         for found in self.commands(editor):
             if found.written == command and found.event in missing:

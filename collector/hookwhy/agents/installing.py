@@ -30,6 +30,7 @@ class Site:
 
     place: Place
     scope: Scope
+    files: tuple[Path, ...]
     launcher: Launcher
     witness_only: bool = False
 
@@ -65,7 +66,7 @@ class Installer:
         """With only the variables that are needed later. `earlier` has those of the last install here."""
         passing = ("PATH", STARTUP_VARIABLE, SOURCES_VARIABLE, self.agent.project_variable, self.agent.plugin_variable)
         names = [name for name in self.agent.tap.recorded_variables if name in environ and name not in passing]
-        return Place(project, {name: environ[name] for name in names})
+        return Place(project, {name: environ[name] for name in names} | {"HOME": str(Path.home())})
 
     def files(self, place: Place, scope: Scope) -> tuple[Path, ...]:
         """Every file that an install in this scope may edit, whether it exists or not."""
@@ -110,7 +111,6 @@ class Installer:
     def command(self, scope: Scope, verb: str = "install") -> str:
         return f"hookwhy {verb} {self.agent.name}" + " --user" * (scope is Scope.USER)
 
-    @property
     def witnessed(self) -> list[str]:
         return [name for name, spec in self.agent.events.items() if spec.witnessed]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hookwhy.agents.installing import Editors, Installer, Scope, Unrecorded, installer_for
 from hookwhy.attach import git
-from hookwhy.attach.receipts import Receipt, receipt_for
+from hookwhy.attach.receipts import Receipt, marked_files, receipt_for, remove_launcher
 from hookwhy.capture import tap
 from hookwhy.capture.launcher import launcher_scripts, write_launcher
 from hookwhy.errors import HookwhyError
@@ -37,6 +37,7 @@ class InstallPlan:
             change.check()
         receipt = self.receipt
         earlier = receipt_for(self.installer, receipt.project, receipt.scope)
+        is_new = not os.path.lexists(receipt.launcher.folder)
         try:
             receipt.save()
             write_launcher(receipt.launcher.folder, Home(Path(receipt.home)), self.installer.agent.tap, self.chain)
@@ -44,6 +45,8 @@ class InstallPlan:
         except BaseException as error:
             with suppress(OSError):
                 earlier.save() if earlier.installed_at else receipt.path.unlink()
+            if is_new and not marked_files(receipt):
+                remove_launcher(receipt.launcher)
             if isinstance(error, OSError):
                 raise HookwhyError(f"Cannot write {receipt.launcher.folder}: {error.strerror}.") from error
             raise

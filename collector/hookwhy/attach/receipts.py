@@ -17,7 +17,10 @@ from hookwhy.capture.launcher import Launcher
 from hookwhy.home import make_private_folder, write_private
 from hookwhy.model import Place
 from hookwhy.settings.editor import Memo
+from hookwhy.settings.source import read_source
 from hookwhy.text import make_id
+
+_MARKS = ("hookwhy-prefix", "hookwhy-prelude", "hookwhy-witness")
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Receipt:
     def site(self, project: str | None = None) -> Site:
         """A user's attachment holds in every project, so it is looked at from `project`."""
         here = project if project and self.scope is Scope.USER else self.project
-        return Site(Place(here, self.env), self.scope, self.launcher, self.witness_only)
+        return Site(Place(here, self.env), self.scope, tuple(map(Path, self.files)), self.launcher, self.witness_only)
 
     def save(self) -> None:
         make_private_folder(self.path.parent.parent)
@@ -67,12 +70,24 @@ def receipt_for(installer: Installer, project: str, scope: Scope) -> Receipt:
     if _real(files) == _real(tuple(map(str, installer.files(place, Scope.USER)))):
         scope = Scope.USER  # as in the home folder, whose project settings are the user's
     for receipt in all_receipts():
-        if receipt.agent == name and _real(receipt.files) == _real(files):
+        # A project's files can be other ones than at the install, as after a `git init` above it.
+        same_project = scope is receipt.scope is Scope.PROJECT and receipt.project == project
+        if receipt.agent == name and (same_project or _real(receipt.files) == _real(files)):
             return receipt
     key = make_id(name, *_real(files))[:8]
     folder = name if installer.shares_launcher else f"{name}-{key}"
     path = launchers_folder() / folder / f"attachment-{key}.json"
     return Receipt(path, name, scope, project, dict(place.env), files)
+
+
+def marked_files(receipt: Receipt) -> list[str]:
+    """The files that have hookwhy's parts in them, or that should and cannot be read."""
+    sources = {file: source for file in receipt.files if (source := read_source(file))}
+    return [
+        file
+        for file, source in sources.items()
+        if any(mark in source.text for mark in _MARKS) or (receipt.installed_at and not source.is_readable)
+    ]
 
 
 def remove_launcher(launcher: Launcher) -> None:

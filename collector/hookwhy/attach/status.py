@@ -7,8 +7,8 @@ from pathlib import Path
 
 from hookwhy.agents.installing import Editors, Installer, Scope, Trouble, Unrecorded, installer_for
 from hookwhy.attach.install import launcher_is_current, open_editors
-from hookwhy.attach.receipts import Receipt
-from hookwhy.attach.uninstall import find_attachments, marked_files
+from hookwhy.attach.receipts import Receipt, marked_files
+from hookwhy.attach.uninstall import find_attachments
 from hookwhy.capture.launcher import chained_prefix
 from hookwhy.errors import HookwhyError
 from hookwhy.home import Home
@@ -40,6 +40,8 @@ class Attachment:
     def state(self) -> str:
         """In a few words, for a table or a status bar."""
         words = "recording events only" if self.witness_only else "recording"
+        if self.file is None:
+            words = "ready for the hooks that name its launcher"
         if self.stopped:
             words = "not recording" + (f" since {iso(self.stopped_since)}" if self.stopped_since else "")
         return words + (f", {count(self.awaiting_approval, 'hook')} off until approved" * bool(self.awaiting_approval))

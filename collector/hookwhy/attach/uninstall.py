@@ -8,14 +8,11 @@ from pathlib import Path
 from hookwhy.agents import NAMES
 from hookwhy.agents.installing import Installer, Scope, installer_for
 from hookwhy.attach.install import apply_changes, changes_in, open_editors
-from hookwhy.attach.receipts import Receipt, all_receipts, receipt_for, remove_launcher
+from hookwhy.attach.receipts import Receipt, all_receipts, marked_files, receipt_for, remove_launcher
 from hookwhy.capture.launcher import chained_prefix, write_launcher
 from hookwhy.errors import HookwhyError
 from hookwhy.home import Home
 from hookwhy.settings.files import Change
-from hookwhy.settings.source import read_source
-
-_MARKS = ("hookwhy-prefix", "hookwhy-prelude", "hookwhy-witness")
 
 
 @dataclass(frozen=True)
@@ -58,16 +55,6 @@ def find_attachments(project: str) -> list[Receipt]:
 def find_attachment(name: str, project: str, scope: Scope) -> Receipt | None:
     receipt = receipt_for(installer_for(name), project, scope)
     return receipt if receipt.installed_at or marked_files(receipt) else None
-
-
-def marked_files(receipt: Receipt) -> list[str]:
-    """The files that have hookwhy's parts in them, or that should and cannot be read."""
-    sources = {file: source for file in receipt.files if (source := read_source(file))}
-    return [
-        file
-        for file, source in sources.items()
-        if any(mark in source.text for mark in _MARKS) or (receipt.installed_at and not source.is_readable)
-    ]
 
 
 def plan_uninstall(receipt: Receipt) -> UninstallPlan:

@@ -5,6 +5,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable
+from pathlib import Path
 
 import click
 
@@ -66,4 +67,5 @@ def confirm(question: str) -> None:
 def describe(installer: Installer, receipt: Receipt) -> str:
     if not receipt.files:
         return installer.agent.title
-    return f"{installer.agent.title} in {'every project' if receipt.scope is Scope.USER else receipt.project}"
+    where = "every project" if receipt.scope is Scope.USER else Path(receipt.files[0]).parent.parent
+    return f"{installer.agent.title} in {where}"

@@ -1,12 +1,15 @@
 """Attaching to Claude Code through its shell prefix, which leaves every hook as it was written."""
 
 import os
+import re
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from hookwhy.agents.base import HookConfig
 from hookwhy.agents.claude.config import find_switch
+from hookwhy.agents.claude.events import LONG_STANDING_EVENTS
 from hookwhy.agents.claude.run import users_prefix
 from hookwhy.agents.claude.settings import (
     PREFIX_VARIABLE,
@@ -31,6 +34,7 @@ from hookwhy.settings.jsonedit import JsonEditor
 _PREFIX = ("env", PREFIX_VARIABLE)
 # A prefix that was in the edited file stays in it under this key, so that it can be put back from the file alone.
 _DISPLACED = ("env", "HOOKWHY_CHAINED_PREFIX")
+_SKIPS_UNKNOWN_EVENTS = [2, 1, 101]  # from its changelog
 
 
 class ClaudeInstaller(WitnessInstaller):
@@ -52,6 +56,12 @@ class ClaudeInstaller(WitnessInstaller):
         return (
             settings_path(replace(place, project=str(root)) if root and root != user_home(place) else place, "local"),
         )
+
+    def witnessed(self) -> list[str]:
+        """An older Claude Code would drop the whole file, guards included, for one event that it does not know."""
+        program = shutil.which("claude")
+        version = [int(part) for part in re.findall(r"\d+", (program and self.agent.version(program)) or "")]
+        return list(LONG_STANDING_EVENTS) if version and version < _SKIPS_UNKNOWN_EVENTS else super().witnessed()
 
     def attach(self, site: Site, editors: Editors, config: HookConfig) -> list[str]:
         (editor,) = editors.values()
@@ -137,7 +147,9 @@ class ClaudeInstaller(WitnessInstaller):
         return found
 
     def _position(self, site: Site, layers: Sequence[Layer]) -> int:
-        return [layer.file for layer in layers].index(str(self.files(site.place, site.scope)[0]))
+        files = [os.path.realpath(layer.file) for layer in layers]
+        candidates = map(os.path.realpath, (*site.files, *self.files(site.place, site.scope)))
+        return next(files.index(file) for file in candidates if file in files)
 
 
 def _is_ours(prefix: object) -> bool:

@@ -8,7 +8,7 @@ class ZooInstaller(Installer):
 
     def instructions(self, site: Site) -> str:
         witnesses = f"""\
-To record every event, add a hook for each phase ({", ".join(self.witnessed)}) in Zoo Code's hook settings:
+To record every event, add a hook for each phase ({", ".join(self.witnessed())}) in Zoo Code's hook settings:
 
     executable: {site.launcher.direct}
     argv:       (none)
