@@ -91,8 +91,8 @@ def _top(diagnostic: Diagnostic, phase: str, label: str) -> Rung:
             return Rung(
                 phase, label, Mark.FAILED, _after(diagnostic, error.at), diagnostic.exception_type or error.kind
             )
-        note = diagnostic.exception_type if diagnostic.exitcode is None else None
-        return Rung(phase, label, Mark.FAILED, ended, note or how)
+        raised = diagnostic.exception_type if diagnostic.exitcode is None else None
+        return Rung(phase, label, Mark.FAILED, ended, raised or how)
     if diagnostic.ended_at is None:
         if not diagnostic.followed:
             return Rung(phase, label, Mark.UNSEEN, note="not followed after ready")

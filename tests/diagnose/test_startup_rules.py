@@ -106,6 +106,11 @@ def test_a_signal_is_named_and_not_taken_for_a_lack_of_memory():
     assert "SIGKILL" in row["findings"][0]["message"] and "memory" not in str(row["findings"])
 
 
+def test_a_signal_is_named_through_a_wrapper_and_talk_of_memory_is_no_evidence():
+    code, text = finding_for(["sh", "-c", "echo 'memory limit is 2 GB' >&2; sh -c 'kill -KILL $$'; exit $?"])
+    assert code == "killed-by-signal" and "exited 137" in text and "SIGKILL" in text
+
+
 def test_a_lack_of_memory_is_named_when_the_process_says_so():
     code = "import resource; resource.setrlimit(resource.RLIMIT_AS, (1 << 28, 1 << 28)); bytearray(1 << 30)"
     assert finding_for([PYTHON, "-c", code])[0] == "out-of-memory"

@@ -1,11 +1,14 @@
 """How the real agents, and the MCP servers that Claude Code starts, fail to start."""
 
 import socket
+import termios
+from contextlib import closing
 
 import pytest
 
 from tests.real_agents.rig import NODE, executable, pinned_version
-from tests.support.processes import HOOKWHY
+from tests.support.processes import HOOKWHY, wait_for
+from tests.support.shell import Shell
 from tests.support.startups import MCP_SERVER, PYTHON, codes, everything_on_disk, run, script
 
 RUN = [HOOKWHY, "run", "--"]
@@ -82,6 +85,57 @@ def test_metadata_mode_keeps_the_prompt_off_the_disk(make_rig):
     rig.run(under=RUN)
     assert rig.rows("startups")[0]["status"] == "failed"
     assert b"Do the task" not in everything_on_disk(rig.folder / "hookwhy")
+
+
+def open_interactively(rig):
+    known = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": ["dummy"]}}
+    rig.write(rig.config / ".claude.json", known | {"projects": {str(rig.project): {"hasTrustDialogAccepted": True}}})
+    shell = Shell(rig.env, rig.project)
+    shell.type(f"{HOOKWHY} run -- {executable('claude')} --allowedTools Bash\n")
+    shell.expect("❯")
+    wait_for(lambda: [row for row in rig.rows("startups") if row["last_handshake"] == "booted"])
+    return shell
+
+
+def enter(shell, text):
+    shell.type(text)
+    shell.expect(text)
+    shell.type("\r")
+
+
+def test_the_interactive_agent_stays_usable(make_rig):
+    rig = make_rig("claude")
+    rig.model.play(["touch made"])
+    with closing(open_interactively(rig)) as shell:
+        termios.tcsetwinsize(shell.master, (30, 133))
+        shell.expect("─" * 120)
+        shell.type("\x1a")
+        shell.expect("[148]> ")
+        shell.type("fg\n")
+        shell.expect("❯")
+        enter(shell, "Proceed")
+        shell.expect("Done.")
+        enter(shell, "/exit")
+        assert "hookwhy:" not in shell.expect("[0]> ")
+    (row,) = rig.rows("startups")
+    assert (row["status"], row["runner"], row["exitcode"], (rig.project / "made").exists()) == ("ready", "pty", 0, True)
+
+
+def test_quitting_the_interactive_agent_before_any_work_is_no_failure(make_rig):
+    rig = make_rig("claude")
+    with closing(open_interactively(rig)) as shell:
+        shell.type("\x03")
+        shell.expect("again")
+        shell.type("\x03")
+        assert "hookwhy:" not in shell.expect("[0]> ")
+    (row,) = rig.rows("startups")
+    assert (row["status"], row["last_handshake"], row["stdout_tail"]) == ("completed", "booted", None)
+
+
+def test_a_ready_agent_is_not_killed_at_its_budget(make_rig):
+    rig = make_rig("claude")
+    done = rig.run("sleep 16", under=[HOOKWHY, "run", "--ready-timeout", "15", "--kill-unready", "--"])
+    assert (done.exit_code, done.stdout, rig.rows("startups")[0]["findings"]) == (0, "Done.\n", [])
 
 
 def test_mcp_servers_are_recorded_under_their_configured_names(make_rig):

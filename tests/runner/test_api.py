@@ -103,6 +103,17 @@ def test_an_import_error_before_any_handshake_is_read_from_stderr():
     assert diagnostic["python"] == sys.executable and TOKEN not in json.dumps(diagnostic)
 
 
+def test_a_nested_block_does_not_make_its_worker_ready():
+    code = """
+        import hookwhy
+        with hookwhy.startup("outer"):
+            with hookwhy.startup("inner"): pass
+            raise OSError("after the inner block")
+    """
+    with pytest.raises(hookwhy.StartupError, match="after the inner block"):
+        hookwhy.start_subprocess("outer", [PYTHON, script("nested.py", code)])
+
+
 def test_a_hung_worker_is_ended():
     with pytest.raises(hookwhy.StartupError) as caught:
         hookwhy.start_subprocess("indexer", worker("hang"), timeout=1)

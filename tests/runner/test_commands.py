@@ -109,7 +109,7 @@ def test_the_budget_never_limits_work_after_ready():
 def test_a_late_ready_is_recorded_as_one():
     with begin("--ready-timeout", "0.1", "--ready-pattern", "^up on \\d+$", "--", "cat") as runner:
         wait_for_startup(status="timed_out")
-        assert runner.communicate("\x1b[32mup on 8000\x1b[0m\n")[1] == ""
+        assert runner.communicate("\x1b[32mup on 8000\x1b[0m\n")[1].count("still not ready") == 1
     (row,) = startups()
     assert (row["status"], row["alive"], row["processes"], codes(row)) == ("ready", False, [], ["late-ready"])
 
@@ -136,6 +136,17 @@ def test_a_ten_megabyte_traceback_passes_whole_and_is_stored_cut(repeated):
     assert row["exception_type"] == "RuntimeError"
     assert len(row["message"]) <= 500 and row["message"].startswith("START")
     assert len(row["traceback_tail"]) == 4000 and row["traceback_tail"].endswith("END")
+
+
+def test_a_traceback_that_was_only_logged_is_not_given_as_the_cause():
+    code = """
+        import sys, traceback
+        try: import optional_speedups
+        except ImportError: traceback.print_exc()
+        print("fatal: port 80 is taken", file=sys.stderr); sys.exit(3)
+    """
+    _, row = run("--", PYTHON, script("server.py", code))
+    assert (row["exception_type"], row["message"]) == (None, "fatal: port 80 is taken")
 
 
 def test_a_request_to_stop_is_passed_on_and_is_no_failure():

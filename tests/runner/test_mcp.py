@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from hookwhy.runner.program import without_waiting_shell
+from tests.support.processes import HOOKWHY, is_gone, wait_for
 from tests.support.startups import (
     INITIALIZE,
     MCP_SERVER,
@@ -89,6 +90,18 @@ def test_a_server_that_hangs_until_its_client_gives_up():
         assert runner.wait() == -signal.SIGINT
     row = wait_for_startup(status="timed_out")
     assert (row["alive"], codes(row), len(row["processes"])) == (True, ["not-ready"], 1)
+
+
+def test_killing_the_runner_kills_the_server():
+    with begin("--mcp", "--", "sleep", "600") as runner:
+        row = wait_for_startup(status="starting")
+        runner.kill()
+    wait_for(lambda: is_gone(row["pid"]))
+
+
+def test_a_server_that_records_itself_is_not_recorded_twice(home):
+    through_prefix(home.root, HOOKWHY, "run", "--mcp", "--", PYTHON, MCP_SERVER)
+    assert [row["status"] for row in startups()] == ["ready"]
 
 
 def test_the_prefix_gives_a_server_its_configured_name_and_prints_nothing_itself(home, monkeypatch):

@@ -1,15 +1,12 @@
 """Interactive programs under a real shell with job control, on a real pty."""
 
-import fcntl
-import os
-import select
-import subprocess
 import termios
+from contextlib import closing
 
 import pytest
 
-from tests.support.processes import wait_for
-from tests.support.startups import PYTHON, script, startups
+from tests.support.shell import Shell
+from tests.support.startups import PYTHON, script, startups, wait_for_startup
 
 PROGRAM = r"""
     import os, signal, sys
@@ -23,49 +20,10 @@ PROGRAM = r"""
 """
 
 
-class Shell:
-    def __init__(self):
-        self.master, slave = os.openpty()
-        termios.tcsetwinsize(slave, (30, 100))
-        self.process = subprocess.Popen(
-            ["bash", "--norc", "--noediting", "-i"],
-            stdin=slave,
-            stdout=slave,
-            stderr=slave,
-            env=os.environ | {"PS1": "[$?]> ", "HISTFILE": ""},
-            start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
-        )
-        os.close(slave)
-        self.unread = b""
-        self.expect("[0]> ")
-
-    def type(self, keys):
-        os.write(self.master, keys.encode())
-
-    def expect(self, text):
-        """What came before `text`."""
-
-        def arrived():
-            while select.select([self.master], [], [], 0)[0]:
-                self.unread += os.read(self.master, 65536)
-            return text.encode() in self.unread
-
-        try:
-            wait_for(arrived)
-        except AssertionError:
-            pytest.fail(f"no {text!r} in {self.unread!r}")
-        before, _, self.unread = self.unread.partition(text.encode())
-        return before.decode()
-
-
 @pytest.fixture
 def shell():
-    shell = Shell()
-    yield shell
-    shell.process.kill()
-    shell.process.wait()
-    os.close(shell.master)
+    with closing(Shell()) as shell:
+        yield shell
 
 
 def test_colour_keys_resize_ctrl_z_and_ctrl_c_all_work(shell):
@@ -130,6 +88,13 @@ def test_with_piped_input_output_is_still_a_terminal_and_ctrl_c_arrives_once(she
     shell.expect("piped [False, True, True]\r\n")
     shell.type("\x03")
     shell.expect("interrupts: 1\r\n")
+
+
+def test_closing_the_terminal_reaches_even_a_program_that_ignores_the_hangup():
+    with closing(Shell()) as shell:
+        shell.type("hookwhy run -- sh -c 'trap \"\" HUP; echo up-$((1 + 1)); read line; exit 4'\n")
+        shell.expect("up-2")
+    assert wait_for_startup(exitcode=4)["alive"] is False
 
 
 def test_a_background_job_leaves_the_terminal_alone(shell):

@@ -1,7 +1,6 @@
 """Small real programs that start well or badly, and reading back what was recorded of them."""
 
 import json
-import os
 import subprocess
 import sys
 import textwrap
@@ -10,11 +9,13 @@ from pathlib import Path
 
 import pytest
 
+from hookwhy.capture.spool import DocumentWriter
+from hookwhy.diagnostic import settled
 from hookwhy.home import Home
-from hookwhy.ingest.locks import claim_collector
 from hookwhy.ingest.sync import read_store
 from hookwhy.store.startups import STARTUPS
 from tests.support.processes import HOOKWHY, hookwhy, wait_for
+from tests.support.recording import collector_held
 
 PYTHON = sys.executable
 MCP_SERVER = str(Path(__file__).with_name("mcp_server.py"))
@@ -25,10 +26,8 @@ TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 @pytest.fixture
 def no_collector(home):
     """Holds the collector's lock, so that none is started and whatever reads does the collecting."""
-    home.prepare()
-    lock = claim_collector(home.collector_lock)
-    yield
-    os.close(lock)
+    with collector_held(home):
+        yield
 
 
 def script(name, text, mode=0o644):
@@ -43,6 +42,13 @@ def startups(home=None):
     assert not warnings
     with closing(db):
         return [json.loads(json.dumps(startup.to_json())) for startup in STARTUPS.all(db)]
+
+
+def record(home, diagnostic, writer=None):
+    """Put a diagnostic in the spool as a runner would, and give its id."""
+    with writer or DocumentWriter(home, "startup") as writer:
+        writer.write(settled(diagnostic).to_json())
+    return writer.id
 
 
 def wait_for_startup(**fields):

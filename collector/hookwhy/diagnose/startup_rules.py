@@ -29,8 +29,8 @@ Cause = tuple[Rule, str, str]  # with its message and its fix
 _NOUNS = {Target.MCP_SERVER: "MCP server ", Target.WORKER: "Worker "}
 _SHELL_COMPLAINT = re.compile(r"([^:]+): (?:command )?(not found|No such file or directory|Permission denied)$")
 _NO_MODULE = re.compile(r"No module named '?([\w.]+)|Cannot find (?:module|package) '([^']+)'")
-_NO_MEMORY = re.compile(r"heap out of memory|[Mm]emory limit|^MemoryError", re.M)
-_SIGNAL_FIXES = {
+_NO_MEMORY = re.compile(r"heap out of memory|^MemoryError|^Memory [\d.]+ ?MB > [\d.]+ ?MB", re.M)
+_SIGNAL_FIXES: dict[int, str] = {
     signal.SIGKILL: "Look for what sent it: a supervisor's timeout, `kill -9`, or a limit in the kernel's log.",
     signal.SIGSEGV: "Native code crashed. Run it with PYTHONFAULTHANDLER=1, or under a debugger, to see where.",
     signal.SIGABRT: "It aborted itself. Its stderr usually says why.",
@@ -177,12 +177,15 @@ def _memory(d: Diagnostic) -> Cause | None:
 
 
 def _signal(d: Diagnostic) -> Cause | None:
-    if d.exitcode is None or d.exitcode >= 0 or d.stopped or _reported_error(d):
+    if not d.exitcode or d.stopped or _reported_error(d):
         return None
-    message = f"{_who(d)} was killed by {signal_name(-d.exitcode)}{_after(d)}, {_progress(d)}{_said(d)}"
-    fix = next(
-        (fix for number, fix in _SIGNAL_FIXES.items() if number == -d.exitcode), "Look for what sent the signal."
-    )
+    number, how = -d.exitcode, ending(d.exitcode)
+    if d.exitcode > 0:
+        if (number := d.exitcode - 128) not in _SIGNAL_FIXES:
+            return None
+        how += f" (a shell's code for a child killed by {signal_name(number)})"
+    message = f"{_who(d)} {how}{_after(d)}, {_progress(d)}{_said(d)}"
+    fix = _SIGNAL_FIXES.get(number, "Look for what sent the signal.")
     return codes.KILLED_BY_SIGNAL, message, fix
 
 

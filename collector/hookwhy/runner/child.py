@@ -9,12 +9,14 @@ import termios
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from hookwhy.runner import program
 from hookwhy.runner.relay import Relay
 from hookwhy.runner.signals import Signalled, Signals
 
+_PR_SET_PDEATHSIG = 1
 Observer = Callable[[bytes], None]
 
 
@@ -63,6 +65,15 @@ def same_place(one: int, other: int) -> bool:
 def copy_size(terminal: int, pty: int) -> None:
     with suppress(termios.error, OSError):
         termios.tcsetwinsize(pty, termios.tcgetwinsize(terminal))
+
+
+def _tie_to_this_process() -> Callable[[], object]:
+    """What a child must call to be killed when this process dies. Only Linux has a way."""
+    with suppress(ImportError, OSError, AttributeError):
+        import ctypes
+
+        return partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
+    return lambda: None
 
 
 class Child:
@@ -120,7 +131,14 @@ class Child:
         return any(relay.broken for relay in self._relays)
 
     def _spawn(self, argv: Sequence[str], env: Mapping[str, str]) -> int:
-        self._process = spawn(argv, env, self._theirs, self._signals.unblock)
+        # A client that kills this process means to kill its server.
+        tie = _tie_to_this_process() if self._observers.stdin else lambda: None
+
+        def prepare() -> None:
+            tie()
+            self._signals.unblock()
+
+        self._process = spawn(argv, env, self._theirs, prepare)
         return self._process.pid
 
     def _connect(self, number: int) -> None:

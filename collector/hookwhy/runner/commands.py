@@ -22,10 +22,9 @@ class CommandListener(Listener):
 
     def __init__(self, watch: Watch, pattern: re.Pattern[str] | None = None, named: bool = False) -> None:
         super().__init__(watch)
-        self._named = named
+        self._named, self._pattern = named, pattern
         self._reading = threading.Lock()
         self._inbox: Inbox | None = None
-        self._host: tuple[int | None, str] | None = None
         self._guests: dict[tuple[int | None, str], Watch] = {}
         if pattern:
             watch.learn(expects_ready=True)
@@ -42,12 +41,18 @@ class CommandListener(Listener):
 
     def poll(self, last: bool = False) -> None:
         with self._reading:
-            for note in self._inbox.read(last) if self._inbox else ():
-                self._route(note)
+            if self._inbox is None:
+                return
+            for note in self._inbox.read(last):
+                name = note.text("name")
+                if name and (self.watch.is_ready or not self._inbox.is_from_host(note, self.watch.facts.pid)):
+                    self._hear_guest(note, name)
+                else:
+                    self._hear_host(note)
 
     def catch_up(self) -> bool:
         self.poll()
-        return self._inbox is not None
+        return self._inbox is not None or self._pattern is not None
 
     def close(self) -> None:
         self.poll(last=True)
@@ -61,26 +66,20 @@ class CommandListener(Listener):
                 guest.ended(None, self.watch.facts.stopped)
             guest.close()
 
-    def _route(self, note: Note) -> None:
-        name = note.text("name")
-        if name is None:
-            return self.watch.hear(note)
-        sender = note.pid, name
-        is_own = note.pid == self.watch.facts.pid or not note.details.get("pooled")
-        if self._host is None and is_own and not self.watch.is_ready:
-            self._host = sender
+    def _hear_host(self, note: Note) -> None:
+        if name := note.text("name"):
             self.watch.learn(target_type=Target.WORKER, name=self.watch.facts.name if self._named else name)
-        if sender == self._host:
-            return self.watch.hear(note)
-        if sender not in self._guests:
-            if note.word != Step.BOOTED:
-                return None
+        self.watch.hear(note)
+
+    def _hear_guest(self, note: Note, name: str) -> None:
+        sender = note.pid, name
+        if sender not in self._guests and note.word == Step.BOOTED:
             self._guests[sender] = Watch(self.watch.home, about(name, "handshake", Target.WORKER))
             self._guests[sender].learn(pid=note.pid, alive=True, started_at=note.at, parent_id=self.watch.open().id)
-        self._guests[sender].hear(note)
-        if note.word in (Step.READY, Step.STARTUP_ERROR):
-            self._guests.pop(sender).close()
-        return None
+        if guest := self._guests.get(sender):
+            guest.hear(note)
+            if note.word in (Step.READY, Step.STARTUP_ERROR):
+                self._guests.pop(sender).close()
 
     def _matcher(self, tail: Tail, pattern: re.Pattern[str]) -> Callable[[bytes], None]:
         unfinished = b""

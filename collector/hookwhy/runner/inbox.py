@@ -35,8 +35,12 @@ class Note:
 class Inbox:
     def __init__(self, off_disk: bool) -> None:
         """Raises OSError if there is nowhere to put the file."""
-        folder = _MEMORY if off_disk and os.access(_MEMORY, os.W_OK) else None
-        self._descriptor, self.path = tempfile.mkstemp(prefix="hookwhy-handshake-", dir=folder)
+        first, second = (_MEMORY, None) if off_disk else (None, _MEMORY)
+        try:
+            self._descriptor, self.path = _make_file(first)
+        except OSError:
+            self._descriptor, self.path = _make_file(second)
+        self._host: tuple[int | None, str] | None = None
         self._seen = b""
         self._taken = 0
 
@@ -53,10 +57,32 @@ class Inbox:
         lines, self._taken = content[self._taken : end].splitlines(), max(end, self._taken)
         return [_note(line[:_LONGEST_LINE].decode(errors="replace")) for line in lines if line.strip()]
 
+    def is_from_host(self, note: Note, pid: int | None) -> bool:
+        """Whether a note speaks for the process `pid`, whose variables its children and nested blocks inherit.
+
+        A note with no name does, and so does the first worker to give one, unless `multiprocessing` started it.
+        """
+        if (name := note.text("name")) is None:
+            return True
+        if self._host is None and (note.pid == pid or not note.details.get("pooled")):
+            self._host = note.pid, name
+        return self._host == (note.pid, name)
+
     def close(self) -> None:
         os.close(self._descriptor)
         with suppress(OSError):
             os.unlink(self.path)
+
+
+def _make_file(folder: str | None) -> tuple[int, str]:
+    descriptor, path = tempfile.mkstemp(prefix="hookwhy-handshake-", dir=folder)
+    try:
+        os.write(descriptor, b"\n")  # takes a block now, so that a full disk does not swallow a `ready` later
+    except OSError:
+        os.close(descriptor)
+        os.unlink(path)
+        raise
+    return descriptor, path
 
 
 def _note(line: str) -> Note:

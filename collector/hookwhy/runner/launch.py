@@ -18,8 +18,9 @@ from hookwhy.runner.child import original_environment
 from hookwhy.runner.commands import CommandListener
 from hookwhy.runner.mcp import DEFAULT_BUDGET_SECONDS, McpListener
 from hookwhy.runner.naming import name_of
-from hookwhy.runner.supervise import Listener, Unsupervised, become, supervise
+from hookwhy.runner.supervise import Listener, Unready, Unsupervised, become, supervise
 from hookwhy.runner.watch import Watch, about
+from hookwhy.text import SHORT_ID
 
 Tell = Callable[[str], None]
 
@@ -42,11 +43,19 @@ def launch(request: Request, tell: Tell) -> tuple[int, Watch]:
     except Exception as error:
         tell(f"not recording: {error}")
         become(request.argv, env)
+    watch = listener.watch
+
+    def announce() -> None:
+        if watch.facts.target_type != Target.AGENT or not os.isatty(2):  # an agent has drawn on the whole screen
+            id = watch.open().id[:SHORT_ID]
+            tell(f"{watch.facts.name} is still not ready, and is left running; see `hookwhy why {id}`")
+
+    env, unready = {**env, **prepared.env}, Unready(request.kill_unready, announce)
     try:
-        return supervise(listener, prepared.argv, {**env, **prepared.env}, request.kill_unready), listener.watch
+        return supervise(listener, prepared.argv, env, unready), watch
     except Unsupervised as error:
         tell(f"not recording its start-up: {error}")
-        become(prepared.argv, {**env, **prepared.env})
+        become(prepared.argv, env)
 
 
 def _prepare(request: Request, env: Mapping[str, str], tell: Tell) -> tuple[Listener, PreparedRun]:

@@ -24,9 +24,12 @@ def main(home: str, agent: str, text: str, argv: list[str]) -> None:
         from hookwhy.runner.watch import Watch, about
 
         words, env = words_of(text), original_environment()
+        direct = without_waiting_shell(argv, env)
+        if "hookwhy" in text and "--mcp" in words:  # it records itself
+            return _run_unobserved(direct)
         facts = about(name_of(words), "pipe", Target.MCP_SERVER, words)
         watch = Watch(Home(Path(home)), replace(facts, agent=agent, timeout_seconds=DEFAULT_BUDGET_SECONDS))
-        listener, direct = McpListener(watch, [agent]), without_waiting_shell(argv, env)
+        listener = McpListener(watch, [agent])
     except Exception:
         return _run_unobserved(argv)
     try:

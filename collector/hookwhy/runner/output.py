@@ -16,7 +16,7 @@ _PYTHON_START = re.compile(r"^[ +]*(?:Exception Group )?Traceback \(most recent 
 _PYTHON_FRAME = re.compile(r'^[ |]*  File ".*", line \d+', re.M)
 _PYTHON_CHAIN = re.compile(r"\n(?:During handling of the above|The above exception was the direct).*\n\s*\Z")
 _PYTHON_ERROR = re.compile(r"^(?:  \| )?((?:[\w<>]+\.)*[A-Za-z_]\w*)(?:: (.*)|:?)$", re.M)
-_NODE_FRAME = re.compile(r"^\s+at (?:.* \()?.*:\d+:\d+\)?(?: \{)?$", re.M)
+_NODE_FRAME = re.compile(r"^[ \t]+at .*:\d+:\d+\)?(?: \{)?$", re.M)
 _NODE_ERROR = re.compile(r"^(?:Uncaught )?([\w$]*(?:Error|Exception))(?: \[\w+\])?(?:: (.*))?$", re.M)
 _TROUBLE = re.compile(
     r"error|fatal|fail|panic|invalid|unknown|cannot|can't|could ?n|unable|denied|refused|missing|corrupt|required"
@@ -29,7 +29,13 @@ _TROUBLE = re.compile(
 class Crash:
     exception_type: str
     message: str
-    traceback: str
+    traceback: str  # and whatever followed it
+
+    @property
+    def is_last_word(self) -> bool:
+        """False for one that the program logged before it went on to say something else."""
+        last = self.traceback.rpartition("\n")[2]
+        return last.startswith((" ", "}", "Node.js v", self.exception_type))
 
 
 class Tail:

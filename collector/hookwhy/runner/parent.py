@@ -208,7 +208,8 @@ class _Start:
             if self._closed:
                 return True
             for note in self.inbox.read(last=exitcode is not None):
-                watch.hear(note)
+                if self.inbox.is_from_host(note, self.process.pid):
+                    watch.hear(note)
         if watch.is_ready:
             return True
         if exitcode is not None:

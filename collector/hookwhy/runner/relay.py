@@ -41,6 +41,11 @@ class Relay:
         os.close(self._wake)
         os.close(self._waker)
 
+    def drop(self) -> None:
+        """Stop copying and close the source, because the sink is known to be gone."""
+        self.broken = True
+        os.write(self._waker, b".")
+
     def _copy(self) -> None:
         poller, room = select.poll(), None
         poller.register(self.source, select.POLLIN)
@@ -48,6 +53,8 @@ class Relay:
         try:
             while True:
                 ready = dict(poller.poll())
+                if self.broken:
+                    return None
                 if self._wake in ready:
                     room = _LEFT_IN_A_PIPE if room is None else room
                     if self.source not in ready or room <= 0:

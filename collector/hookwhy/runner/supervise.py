@@ -5,8 +5,9 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import NoReturn
 
 from hookwhy.capture.spec import STARTUP_VARIABLE
@@ -46,11 +47,22 @@ class Listener:
         """Called once the watch knows how the process ended, and before its record is finished."""
 
 
+@dataclass(frozen=True)
+class Unready:
+    """What to do when the readiness budget runs out."""
+
+    kill: bool = False
+    announce: Callable[[], None] = lambda: None  # called if it is left running
+
+
+_LET_IT_RUN = Unready()
+
+
 class Unsupervised(Exception):
     """The command has not been started, and hookwhy cannot stand between it and its streams."""
 
 
-def supervise(listener: Listener, argv: Sequence[str], env: Mapping[str, str], kill_unready: bool = False) -> int:
+def supervise(listener: Listener, argv: Sequence[str], env: Mapping[str, str], unready: Unready = _LET_IT_RUN) -> int:
     """Run `argv` on this process's streams. Returns its exit code, negative for a signal."""
     watch, signals = listener.watch, Signals()
     try:
@@ -73,7 +85,7 @@ def supervise(listener: Listener, argv: Sequence[str], env: Mapping[str, str], k
         exitcode = shell_status(error)
     else:
         signals.listen()
-        exitcode = _Loop(listener, child, signals, kill_unready).run()
+        exitcode = _Loop(listener, child, signals, unready).run()
     with suppress(Exception):
         listener.close()
     with suppress(Exception):
@@ -93,9 +105,9 @@ def become(argv: Sequence[str], env: Mapping[str, str]) -> NoReturn:
 
 
 class _Loop:
-    def __init__(self, listener: Listener, child: Child, signals: Signals, kill_unready: bool) -> None:
+    def __init__(self, listener: Listener, child: Child, signals: Signals, unready: Unready) -> None:
         self.listener, self.watch, self.child, self.signals = listener, listener.watch, child, signals
-        self.kill_unready = kill_unready
+        self.unready = unready
         self.asked: dict[int, float] = {}  # when each request to stop last came
         child.typed_interrupt = lambda: self.asked.update({signal.SIGINT: time.monotonic()})
 
@@ -126,7 +138,9 @@ class _Loop:
         sure = self.listener.catch_up()
         if self.watch.is_overdue and tree.is_alive(self.child.pid):
             self.watch.timed_out()
-            if self.kill_unready and sure and not self.watch.is_ready:
+            if not (self.unready.kill and sure):
+                self.unready.announce()
+            elif not self.watch.is_ready:
                 self.asked[signal.SIGTERM] = self.asked[signal.SIGKILL] = time.monotonic()
                 tree.end(self.child.pid)
 

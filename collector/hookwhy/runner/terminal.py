@@ -29,11 +29,20 @@ def is_interactive() -> bool:
         return False
 
 
+def is_raw(descriptor: int) -> bool:
+    """Whether this is a terminal on which a line feed alone does not return the cursor."""
+    try:
+        return not termios.tcgetattr(descriptor)[1] & termios.OPOST
+    except termios.error:
+        return False
+
+
 class TerminalChild(Child):
     def __init__(self, observers: Observers, signals: Signals) -> None:
         super().__init__(observers, signals)
         self._modes: list[Any] | None = None  # the real terminal's, while it is raw
         self._reports: list[int] = []
+        self._hung_up = False
         self._keys = threading.Lock()
 
     def connect(self) -> None:
@@ -62,6 +71,8 @@ class TerminalChild(Child):
                 os.waitpid(self._monitor, 0)
                 return os.waitstatus_to_exitcode(status)
             self._suspend()
+        if not self._hung_up and not os.isatty(0):
+            self._hang_up()
         self._take_terminal()  # `fg` sends no signal to a job that is running
         return None
 
@@ -79,6 +90,13 @@ class TerminalChild(Child):
     def finish(self) -> None:
         super().finish()
         self._give_terminal_back()
+
+    def _hang_up(self) -> None:
+        """The real terminal has closed, so the command's must too."""
+        self._hung_up = True
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), self._master, inheritable=False)
+        self._relays[0].drop()
 
     def _suspend(self) -> None:
         """Stop as the command did, so that the user's shell gets the terminal, and go on together."""
@@ -159,7 +177,8 @@ class TerminalChild(Child):
             except OSError as error:
                 print(-(error.errno or 1), file=report)
             else:
-                self._signals.unblock()  # a hangup ends the monitor, and with it the session
+                signal.signal(signal.SIGHUP, lambda *_: os.killpg(process.pid, signal.SIGHUP))  # as a shell does
+                self._signals.unblock()
                 print(process.pid, file=report)
                 while os.WIFSTOPPED(status := os.waitpid(process.pid, os.WUNTRACED)[1]):
                     print(status, file=report)

@@ -188,7 +188,10 @@ class Watch:
         # A process that died by a signal did not die of a traceback that it printed earlier.
         tails = () if (facts.exitcode or 0) < 0 else ((self.stderr, Voice.ERROR), (self.stdout, Voice.OUTPUT))
         for tail, voice in tails:
-            if (crash := tail.crash()) and not (facts.stopped and crash.exception_type == "KeyboardInterrupt"):
+            crash = tail.crash()
+            if crash is None or (facts.stopped and crash.exception_type == "KeyboardInterrupt"):
+                continue
+            if facts.exitcode == 1 or crash.is_last_word:  # an uncaught exception exits 1 in Python and in Node
                 message, traceback = keep_start(crash.message, _ROOM), keep_end(crash.traceback, _ROOM)
                 facts = replace(facts, exception_type=crash.exception_type, traceback_tail=traceback)
                 return replace(facts, message=message or None, message_from=voice)

@@ -153,23 +153,21 @@ def children(db: sqlite3.Connection, startup: Startup) -> list[Startup]:
 
 
 _STEPS = (
+    (Step.READY, (Kind.PRE_TOOL, Kind.PERMISSION, Kind.POST_TOOL, Kind.STOP)),  # first, as it bounds the others
     (Step.BOOTED, (Kind.SESSION_START,)),
     (Step.STARTUP_ERROR, (Kind.ERROR,)),
-    (Step.READY, (Kind.PRE_TOOL, Kind.PERMISSION, Kind.POST_TOOL, Kind.STOP)),
 )
 
 
 def session_handshakes(db: sqlite3.Connection, id: str, since: int) -> tuple[tuple[Handshake, ...], str | None]:
     """The handshakes that an agent's events amount to, and its own words for an error that came before `ready`."""
-    found: dict[Step, tuple[int, str]] = {}
+    found: dict[Step, int] = {}
     for step, kinds in _STEPS:
         query = (
-            "SELECT (SELECT at FROM events WHERE session = sessions.num AND at >= ? AND NOT imported "
-            f"AND kind IN ({', '.join('?' * len(kinds))}) ORDER BY at LIMIT 1) FROM sessions WHERE startup = ?"
+            "SELECT min((SELECT at FROM events WHERE session = sessions.num AND at BETWEEN ? AND ? AND NOT imported "
+            f"AND kind IN ({', '.join('?' * len(kinds))}) ORDER BY at LIMIT 1)) FROM sessions WHERE startup = ?"
         )
-        if times := [row[0] for row in db.execute(query, (since, *kinds, id)) if row[0] is not None]:
-            found[step] = db.execute("SELECT at, summary FROM events WHERE at = ?", (min(times),)).fetchone()
-    if Step.READY in found:
-        found = {step: event for step, event in found.items() if event[0] <= found[Step.READY][0]}
-    handshakes = sorted((Handshake(step, at) for step, (at, _) in found.items()), key=lambda each: each.at or 0)
-    return tuple(handshakes), found[Step.STARTUP_ERROR][1] if Step.STARTUP_ERROR in found else None
+        if at := db.execute(query, (since, found.get(Step.READY, 1 << 62), *kinds, id)).fetchone()[0]:
+            found[step] = at
+    error = db.execute("SELECT summary FROM events WHERE at = ?", (found.get(Step.STARTUP_ERROR),)).fetchone()
+    return tuple(Handshake(step, at) for step, at in found.items()), error and error[0]

@@ -10,6 +10,7 @@ import click
 
 from hookwhy.runner.launch import Request, launch
 from hookwhy.runner.signals import leave_like
+from hookwhy.runner.terminal import is_raw
 from hookwhy.runner.watch import Watch
 from hookwhy.text import SHORT_ID, inert
 
@@ -86,7 +87,8 @@ def command(
 
 def _tell(message: str) -> None:
     with suppress(OSError):
-        click.echo(f"hookwhy: {inert(message)}", err=True)
+        click.echo(f"hookwhy: {inert(message)}", err=True, nl=False)
+        click.echo("\r\n" if is_raw(2) else "\n", err=True, nl=False)
 
 
 def _explain(watch: Watch) -> None:
