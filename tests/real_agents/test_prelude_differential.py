@@ -3,7 +3,6 @@ read the same. What hookwhy records of the attached run must be what the agent d
 """
 
 import json
-import re
 import shutil
 from dataclasses import dataclass, field
 
@@ -11,6 +10,7 @@ import pytest
 
 from hookwhy import agents
 from tests.real_agents.codex_server import approve, list_hooks, trust_project
+from tests.real_agents.differential import conversation
 from tests.real_agents.rig import PRE_TOOL, on, pinned_version
 
 BYPASS = "--dangerously-bypass-hook-trust"
@@ -43,14 +43,13 @@ ANSWERS = {
     "held_too_long": (f"{BLOCK}; sleep {TIMEOUT_SECONDS + 2} & true", False, False),
     "detached_child": (f"{BLOCK}; sleep {TIMEOUT_SECONDS + 2} >/dev/null 2>&1 & true", True, True),
 }
-_VARYING = re.compile(r"PGID: \d+|Chunk ID: \w+|Wall time: [\d.]+")
 
 
 @dataclass(frozen=True)
 class Seen:
     exit_code: int
     files: dict  # what tools and hooks left in the project
-    told: list  # the tool results and hook texts in the model's last request
+    told: str  # every message of the last request to the model
     requests: int
     stderr: str = field(compare=False)
 
@@ -81,19 +80,7 @@ def observe(rig, *calls):
     for path in rig.project.glob("ran-*"):
         files[path.name.removeprefix("ran-")] = path.read_text()
         path.unlink()
-    last = json.loads(result.model_requests[-1]) if result.model_requests else {}
-    told = [_VARYING.sub("", json.dumps(text)) for text in _told(last)]
-    return Seen(result.exit_code, files, told, len(result.model_requests), result.stderr)
-
-
-def _told(request):
-    for turn in request.get("contents", ()):
-        for part in turn["parts"]:
-            if "functionResponse" in part or "MARK" in part.get("text", ""):
-                yield part.get("text") or part["functionResponse"]["response"]
-    for item in request.get("input", ()):
-        if "output" in item or "MARK" in json.dumps(item.get("content")):
-            yield item.get("output") or re.findall(r"MARK[\w ]*", json.dumps(item["content"]))
+    return Seen(result.exit_code, files, conversation(result), len(result.model_requests), result.stderr)
 
 
 def compare(rig, *calls, scope=("--user",)):
@@ -145,7 +132,7 @@ def test_a_whole_session_in_a_project(rig):
     rig.write(f".{rig.agent}/{rig.settings.name}", {"hooks": hooks})
     seen = compare(rig, "touch ran-allowed", "touch ran-forbidden", scope=())
     assert (seen.files.keys(), seen.requests) == ({"allowed", "stop"}, 4)
-    assert all(f"MARK {words}" in str(seen.told) for words in (f"from {prompt}", f"from {after}", "go on"))
+    assert all(f"MARK {words}" in seen.told for words in (f"from {prompt}", f"from {after}", "go on"))
     assert [(run["event"], run["effect"], run["context"] or run["reason"]) for run in rig.rows("log")] == [
         ("SessionStart", "proceeded", "MARK from SessionStart"),
         (prompt, "proceeded", f"MARK from {prompt}"),
@@ -178,7 +165,7 @@ def test_a_syntax_error_blocks_with_the_same_words(rig):
     rig.set_hooks({PRE_TOOL[rig.agent]: on("if then")})
     seen = compare(rig, "touch ran-tool")
     assert not seen.files
-    assert "line 1: syntax error" in str(seen.told)
+    assert "line 1: syntax error" in seen.told
     assert [(run["effect"], run["exit_code"]) for run in rig.rows("log")] == [("blocked", 2)]
 
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from hookwhy.agents.base import ConfigDefect, Defect, HookConfig, McpServer
-from hookwhy.agents.hook_table import TEXTS, Handler, Origin, Table, TableRules, read_table
+from hookwhy.agents.hook_table import TEXTS, Handler, Origin, Table, TableRules, is_tapped, read_table
 from hookwhy.agents.reply import object_at, text_at, value_at
-from hookwhy.capture.launcher import strip_prelude
 from hookwhy.settings.jsontree import JsonDocument, read_json
 from hookwhy.settings.source import Fault
 from hookwhy.settings.tomltree import TomlDocument, read_toml
@@ -42,14 +41,14 @@ def switch_off(tables: Iterable[Table], defect: ConfigDefect) -> ConfigDefect:
     return replace(defect, hooks_off=lost)
 
 
-def misplaced(paths: Iterable[Path], rules: TableRules, title: str, proper: Path) -> Iterator[Table]:
+def misplaced(paths: Iterable[Path], rules: TableRules, scope: str, title: str, proper: Path) -> Iterator[Table]:
     """The hooks in files that people expect the agent to read, and that it does not."""
     for path in paths:
         if not (document := read_document(path)):
             continue
-        table = hooks_in(document, path, "project", rules)
+        table = hooks_in(document, path, scope, rules)
         if not table.entries:
-            table = _bare_events(document, path, "project", rules)
+            table = _bare_events(document, path, scope, rules)
         if table.entries:
             cause, fix = f"{title} does not read {path.name} here", f'Move the hooks into "hooks" in {proper}.'
             table.defects = [switch_off([table], ConfigDefect(Defect.WRONG_FILE, str(path), None, cause, fix))]
@@ -83,8 +82,7 @@ def gather(tables: Iterable[Table], defects: Iterable[ConfigDefect], files: Iter
 
 
 def is_attached(tables: Iterable[Table]) -> bool:
-    commands = ((h.is_witness, str(h.raw.get("command"))) for table in tables for h in table.handlers)
-    return any(is_witness or strip_prelude(command) != command for is_witness, command in commands)
+    return any(h.is_witness or is_tapped(str(h.raw.get("command"))) for table in tables for h in table.handlers)
 
 
 def not_attached_note(name: str, title: str) -> str:

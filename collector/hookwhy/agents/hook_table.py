@@ -29,6 +29,7 @@ _SYNONYMS = (
     ("PreModelRequest", "BeforeModel"),
     ("PostModelRequest", "AfterModel"),
 )
+NO_PRELUDE = "it does not have hookwhy's prelude, which `hookwhy install` adds"
 _GROUP = '{"matcher": "…", "hooks": [{"type": "command", "command": "…"}]}'
 
 
@@ -132,6 +133,11 @@ def read_table(value: Any, origin: Origin, rules: TableRules) -> Table:
         else:
             table.defects.append(fault.defect)
     return table
+
+
+def is_tapped(written: str) -> bool:
+    """Whether a command reaches the tap without a shell prefix: by the prelude, or by `hookwhy wrap`."""
+    return strip_prelude(written) != written or ("hookwhy" in written and " wrap " in written and "--agent" in written)
 
 
 def merge_configs(*configs: HookConfig) -> HookConfig:
@@ -257,8 +263,8 @@ class _Reader:
             unseen = f"hooks of type {kind} run inside the agent"
         elif args is not None:
             unseen = 'hooks with "args" are started directly, not through the shell prefix'
-        elif rules.needs_prelude and command == written:
-            unseen = "it does not have hookwhy's prelude, which `hookwhy install` adds"
+        elif rules.needs_prelude and not is_tapped(written):
+            unseen = NO_PRELUDE
         timeout: Any = raw.get("timeout")
         entry = HookEntry(
             event=str(path[0]),

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from hookwhy.agents import endings, hook_files, programs
-from hookwhy.agents.agent_code import config
+from hookwhy.agents import endings, programs
 from hookwhy.agents.agent_code.events import (
     EVENT_VARIABLE,
     EVENTS,
@@ -62,15 +61,22 @@ class AgentCode(Agent):
         return sample_payload(event, tool, place)
 
     def load_config(self, place: Place) -> HookConfig:
+        from hookwhy.agents.agent_code import config
+
         return config.load_config(place)
 
     def mcp_servers(self, place: Place) -> Sequence[McpServer]:
+        from hookwhy.agents.agent_code import config
+
         return config.mcp_servers(place)
 
     def version(self, executable: str) -> str | None:
         return programs.package_version(executable, _PACKAGE)
 
     def prepare_run(self, argv: Sequence[str], place: Place, home: Home) -> PreparedRun:
+        from hookwhy.agents import hook_files
+        from hookwhy.agents.agent_code import config
+
         attached = hook_files.is_attached(config.read_tables(place))
         return PreparedRun(
             tuple(argv), notes=() if attached else (hook_files.not_attached_note(self.name, self.title),)

@@ -8,7 +8,7 @@ from pathlib import Path
 from hookwhy.agents import hook_files
 from hookwhy.agents.agent_code.events import EVENTS
 from hookwhy.agents.base import ConfigDefect, Defect, HookConfig, McpServer
-from hookwhy.agents.hook_table import Handler, Table, nearest_event
+from hookwhy.agents.hook_table import NO_PRELUDE, Handler, Table, is_tapped, nearest_event
 from hookwhy.agents.reply import object_at, text_at, value_at
 from hookwhy.capture.launcher import is_witness, strip_prelude
 from hookwhy.model import HookEntry, Place
@@ -107,7 +107,7 @@ def _handler(raw: object, index: int, path: Path, scope: str, line: int | None) 
     if not (written := text_at(action, "command") or text_at(action, "url")):
         return None
     command, is_http = strip_prelude(written), action.get("type") == "http"
-    unseen = "it does not have hookwhy's prelude, which `hookwhy install` adds" if command == written else None
+    unseen = None if is_tapped(written) else NO_PRELUDE
     entry = HookEntry(
         text_at(raw, "event") or "",
         command,

@@ -1,14 +1,14 @@
-"""Codex, as hookwhy sees an agent."""
+"""Codex, as hookwhy sees an agent. Settings readers load late: `wrap` imports this for every hook run."""
 
 import os
 import pwd
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from hookwhy.agents import endings, fields, hook_files, programs
+from hookwhy.agents import endings, fields, programs
 from hookwhy.agents.base import Agent, HookConfig, Launch, McpServer, PreparedRun
-from hookwhy.agents.codex import config, tables, trust, verdicts
-from hookwhy.agents.codex.events import EVENTS, SHELL_TOOL, TOOLS, read_event, sample_payload
+from hookwhy.agents.codex import tables, verdicts
+from hookwhy.agents.codex.events import DEFAULT_TIMEOUT_SECONDS, EVENTS, SHELL_TOOL, TOOLS, read_event, sample_payload
 from hookwhy.capture.spec import TapSpec
 from hookwhy.home import Home
 from hookwhy.model import Effect, EventInfo, HookEntry, Json, Outcome, Place, Verdict
@@ -29,7 +29,7 @@ class Codex(Agent):
     tools = TOOLS
     shell_tool = SHELL_TOOL
     plugin_variable = "PLUGIN_ROOT"
-    default_timeout_seconds = trust.DEFAULT_TIMEOUT_SECONDS
+    default_timeout_seconds = DEFAULT_TIMEOUT_SECONDS
     runs_identical_hooks = True
 
     def read_event(self, payload: Json, env: Mapping[str, str], name: str | None = None) -> EventInfo:
@@ -66,9 +66,13 @@ class Codex(Agent):
         return self.spec(event).subject_field is None or tables.matches(matcher, subject)
 
     def load_config(self, place: Place) -> HookConfig:
+        from hookwhy.agents.codex import config
+
         return config.load_config(place)
 
     def mcp_servers(self, place: Place) -> Sequence[McpServer]:
+        from hookwhy.agents.codex import config
+
         return config.mcp_servers(place)
 
     def version(self, executable: str) -> str | None:
@@ -79,6 +83,9 @@ class Codex(Agent):
         return release[1] if release else None
 
     def prepare_run(self, argv: Sequence[str], place: Place, home: Home) -> PreparedRun:
+        from hookwhy.agents import hook_files
+        from hookwhy.agents.codex import config
+
         env = config.flags_for_hooks(list(argv))
         hooks = config.read_hooks(Place(place.project, {**place.env, **env}))
         notes = []

@@ -73,11 +73,11 @@ def read_hooks(place: Place) -> Hooks:
     for source in hooks.sources:
         if source.scope != "managed":
             tables.skip_each(source.table, partial(_unapproved, hooks, source.key, user, bypassed))
-    for folder in dict.fromkeys([Path(place.project, ".codex"), user_folder]):
+    for folder, scope in {Path(place.project, ".codex"): "project", user_folder: "user"}.items():
         strays = [folder / name for name in ("settings.json", "hooks/hooks.json", "hooks.toml")]
         hooks.files += strays
-        misplaced = hook_files.misplaced(strays, tables.RULES, "Codex", folder / "hooks.json")
-        hooks.sources += [Source("", "project", table) for table in misplaced]
+        misplaced = hook_files.misplaced(strays, tables.RULES, scope, "Codex", folder / "hooks.json")
+        hooks.sources += [Source("", scope, table) for table in misplaced]
     return hooks
 
 

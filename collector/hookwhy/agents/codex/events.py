@@ -4,6 +4,7 @@ from hookwhy.agents import fields
 from hookwhy.agents.base import EventSpec
 from hookwhy.model import EventInfo, Json, Kind, Place
 
+DEFAULT_TIMEOUT_SECONDS = 600
 _TRIGGERS = ("manual", "auto")
 EVENTS = {
     "SessionStart": EventSpec(

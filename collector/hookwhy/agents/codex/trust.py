@@ -12,13 +12,12 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from hookwhy.agents.codex.events import EVENTS, TAKE_CONTEXT
+from hookwhy.agents.codex.events import DEFAULT_TIMEOUT_SECONDS, EVENTS, TAKE_CONTEXT
 from hookwhy.agents.codex.verdicts import CONTEXT_TOKENS
 from hookwhy.agents.hook_table import Handler, is_number
 from hookwhy.agents.reply import text_at, value_at
 from hookwhy.model import Json
 
-DEFAULT_TIMEOUT_SECONDS = 600
 _GENERATED = re.compile(rb"__pycache__|\.venv|.*\.pyc|.*\.egg-info")
 
 

@@ -1,10 +1,10 @@
-"""Gemini CLI, as hookwhy sees an agent."""
+"""Gemini CLI, as hookwhy sees an agent. Settings readers load late: `wrap` imports this for every hook run."""
 
 from collections.abc import Mapping, Sequence
 
-from hookwhy.agents import endings, fields, hook_files, patterns, programs
+from hookwhy.agents import endings, fields, patterns, programs
 from hookwhy.agents.base import Agent, HookConfig, Launch, McpServer, PreparedRun
-from hookwhy.agents.gemini import commands, config, places, verdicts
+from hookwhy.agents.gemini import commands, verdicts
 from hookwhy.agents.gemini.events import EVENTS, SHELL_TOOL, TOOLS, read_event, sample_payload
 from hookwhy.capture.spec import TapSpec
 from hookwhy.home import Home
@@ -12,12 +12,20 @@ from hookwhy.model import EventInfo, HookEntry, Json, Outcome, Place, Verdict
 
 _PACKAGE = "@google/gemini-cli"
 _FOLDER_VARIABLES = ("GEMINI_PROJECT_DIR", "GEMINI_CWD", "CLAUDE_PROJECT_DIR")
+_SETTINGS_VARIABLES = (
+    "GEMINI_CLI_HOME",
+    "GEMINI_CLI_SYSTEM_SETTINGS_PATH",
+    "GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
+    "GEMINI_CLI_TRUSTED_FOLDERS_PATH",
+    "GEMINI_CLI_TRUST_WORKSPACE",
+    "GEMINI_RESTRICTED_MODE",
+)
 
 
 class Gemini(Agent):
     name = "gemini"
     title = "Gemini CLI"
-    tap = TapSpec("gemini", (*_FOLDER_VARIABLES, "GEMINI_PLANS_DIR", "GEMINI_SESSION_ID", *places.VARIABLES))
+    tap = TapSpec("gemini", (*_FOLDER_VARIABLES, "GEMINI_PLANS_DIR", "GEMINI_SESSION_ID", *_SETTINGS_VARIABLES))
     events = EVENTS
     executables = ("gemini", _PACKAGE)
     tools = TOOLS
@@ -40,6 +48,8 @@ class Gemini(Agent):
         return verdicts.judge(event.name, EVENTS[event.name], outcome, self.timeout_seconds(event.name, entry))
 
     def launch(self, entry: HookEntry, event: EventInfo, place: Place) -> Launch:
+        from hookwhy.agents.gemini import config
+
         own = dict.fromkeys(_FOLDER_VARIABLES, place.project) | {"GEMINI_SESSION_ID": event.session_id or ""}
         if plans := place.env.get("GEMINI_PLANS_DIR"):
             own["GEMINI_PLANS_DIR"] = plans
@@ -71,15 +81,22 @@ class Gemini(Agent):
         return pattern.search(subject) is not None if pattern else matcher == subject
 
     def load_config(self, place: Place) -> HookConfig:
+        from hookwhy.agents.gemini import config
+
         return config.load_config(place)
 
     def mcp_servers(self, place: Place) -> Sequence[McpServer]:
+        from hookwhy.agents.gemini import config
+
         return config.mcp_servers(place)
 
     def version(self, executable: str) -> str | None:
         return programs.package_version(executable, _PACKAGE)
 
     def prepare_run(self, argv: Sequence[str], place: Place, home: Home) -> PreparedRun:
+        from hookwhy.agents import hook_files
+        from hookwhy.agents.gemini import config
+
         attached = hook_files.is_attached(config.read_hooks(place).tables)
         return PreparedRun(
             tuple(argv), notes=() if attached else (hook_files.not_attached_note(self.name, self.title),)

@@ -54,7 +54,6 @@ def read_hooks(place: Place) -> Hooks:
     layers = _layers(place)
     for layer in layers:
         hooks.tables += _settings_tables(layer)
-    from_settings = list(hooks.tables)
     for extension in places.extensions(place, hooks.files):
         hooks.files.append(path := extension.root / "hooks" / "hooks.json")
         if extension.enabled and (document := read_json(path)):
@@ -64,16 +63,15 @@ def read_hooks(place: Place) -> Hooks:
             hooks.defects.append(hook_files.switch_off(hooks.tables, fatal))
     if distrust := _distrust(place, layers):
         layers = [layer for layer in layers if layer.scope != "project"]
-        if (distrust := hook_files.switch_off(from_settings, distrust)).hooks_off:
+        if (distrust := hook_files.switch_off(hooks.tables, distrust)).hooks_off:
             hooks.defects.append(distrust)
     _apply_switches(hooks, layers)
     for layer in layers:
         _break_events(hooks, layer)
-    folders = dict.fromkeys([places.project_settings(place).parent, places.user_folder(place)])
-    for folder in folders:
+    for folder, scope in {places.project_settings(place).parent: "project", places.user_folder(place): "user"}.items():
         strays = [folder / name for name in ("hooks.json", "hooks/hooks.json", "settings.local.json")]
         hooks.files += strays
-        hooks.tables += hook_files.misplaced(strays, RULES, "Gemini CLI", folder / "settings.json")
+        hooks.tables += hook_files.misplaced(strays, RULES, scope, "Gemini CLI", folder / "settings.json")
     return hooks
 
 

@@ -11,14 +11,6 @@ from hookwhy.agents.reply import object_at, text_at, value_at
 from hookwhy.model import Place
 from hookwhy.settings.jsontree import JsonDocument, read_json
 
-VARIABLES = (
-    "GEMINI_CLI_HOME",
-    "GEMINI_CLI_SYSTEM_SETTINGS_PATH",
-    "GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
-    "GEMINI_CLI_TRUSTED_FOLDERS_PATH",
-    "GEMINI_CLI_TRUST_WORKSPACE",
-    "GEMINI_RESTRICTED_MODE",
-)
 _SYSTEM = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
 MANIFEST = "gemini-extension.json"
 _INSTALL_RECORD = ".gemini-extension-install.json"
@@ -70,12 +62,12 @@ def distrust(place: Place, checks_folders: bool) -> ConfigDefect | None:
     covering = [
         rule
         for rule, level in rules.items()
-        if "\0" not in rule
+        if rule.isprintable()
         and project.is_relative_to(os.path.realpath(os.path.dirname(rule) if level == "TRUST_PARENT" else rule))
     ]
     if not covering or rules[rule := max(covering, key=len)] != "DO_NOT_TRUST":
         return None
-    cause = f"{rule} is marked as not trusted, and no hook from settings fires in such a folder"
+    cause = f"{rule} is marked as not trusted, and no hook fires in such a folder"
     return ConfigDefect(Defect.UNTRUSTED, str(file), document.line(rule), cause, "Trust it with /permissions.")
 
 
