@@ -111,6 +111,14 @@ def test_a_handshake_is_read_out_of_the_errors_text(home):
     assert died["last_handshake"] == "booted" and "exited 73" in died["findings"][0]["message"]
 
 
+def test_a_task_killed_at_its_memory_limit(home):
+    killed = {"event": "work_limit_violation", "status": "killed", "error": "Killed: Memory 296.3MB > 100MB"}
+    load(home, save([failure("function-sigkill") | killed | {"runner_diagnostics": None}]))
+    assert [(row["status"], row["phase"], codes(row)) for row in startups()] == [
+        ("failed", "execute", ["out-of-memory"])
+    ]
+
+
 def test_a_project_is_read_without_consuming_and_back_filled(home, broker, monkeypatch):
     collations = lines("collations.jsonl")
     broker.execute(f"CREATE TABLE weft_monitor_task_collations ({', '.join(collations[0])})")

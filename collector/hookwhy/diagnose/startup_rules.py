@@ -29,7 +29,7 @@ Cause = tuple[Rule, str, str]  # with its message and its fix
 _NOUNS = {Target.MCP_SERVER: "MCP server ", Target.WORKER: "Worker "}
 _SHELL_COMPLAINT = re.compile(r"([^:]+): (?:command )?(not found|No such file or directory|Permission denied)$")
 _NO_MODULE = re.compile(r"No module named '?([\w.]+)|Cannot find (?:module|package) '([^']+)'")
-_NO_MEMORY = re.compile(r"heap out of memory|^MemoryError|^Memory [\d.]+ ?MB > [\d.]+ ?MB", re.M)
+_NO_MEMORY = re.compile(r"heap out of memory|^MemoryError|Memory [\d.]+ ?MB > [\d.]+ ?MB", re.M)
 _SIGNAL_FIXES: dict[int, str] = {
     signal.SIGKILL: "Look for what sent it: a supervisor's timeout, `kill -9`, or a limit in the kernel's log.",
     signal.SIGSEGV: "Native code crashed. Run it with PYTHONFAULTHANDLER=1, or under a debugger, to see where.",
@@ -172,7 +172,7 @@ def _memory(d: Diagnostic) -> Cause | None:
     if not d.oom_killed and not said:
         return None
     evidence = f"it reported `{said[0]}`" if said else "the kernel counted an out-of-memory kill in its control group"
-    message = f"{_who(d)} ran out of memory {_progress(d)}: {evidence}, and it {ending(d.exitcode)}."
+    message = f"{_who(d)} ran out of memory {_progress(d)}: {evidence}."
     return codes.OUT_OF_MEMORY, message, "Give it more memory, or have it load less at once."
 
 
@@ -279,6 +279,8 @@ def _progress(d: Diagnostic) -> str:
         return "having started well"
     if d.handshakes:
         return "between booted and ready"
+    if d.phase == Phase.UNKNOWN and d.source != "hookwhy":
+        return "at an unknown stage"
     if d.phase in (Phase.WORKER_BOOT, Phase.UNKNOWN):
         return "before answering its client" if d.target_type == Target.MCP_SERVER else "before any handshake"
     return f"in its {d.phase} phase"

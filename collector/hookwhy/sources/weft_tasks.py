@@ -48,7 +48,7 @@ def read_task(event: Json) -> Diagnostic | None:
         target_type=_get(spec, "type", str) or "task",
         started_at=started,
         status=status,
-        phase=_PHASES.get(status, Phase.EXECUTE),
+        phase=Phase.EXECUTE if began and status is not Status.STARTING else _PHASES.get(status, Phase.EXECUTE),
         source="weft",
         pid=_get(state, "pid", int),
         exitcode=_get(event, "return_code", int) if status is Status.COMPLETED else None,
