@@ -23,7 +23,8 @@ for number, name in enumerate(sorted(os.listdir(folder)), 1):
     fields = dict(item.split("=", 1) for item in (frames[b"S"] + frames[b"N"]).decode().split("\0") if item)
     sent = json.loads(frames[b"I"])
     row = (name, sent["session_id"], sent["hook_event_name"], sent["tool_name"], fields["command"])
-    db.execute("INSERT INTO runs VALUES (?,?,?,?,?,?,?,?)", (*row, fields["wait_status"], frames[b"I"], frames.get(b"E")))
+    row += (fields["wait_status"], frames[b"I"], frames.get(b"E"))
+    db.execute("INSERT INTO runs VALUES (?,?,?,?,?,?,?,?)", row)
     if number % 1000 == 0:
         db.commit()
 db.commit()

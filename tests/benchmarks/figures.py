@@ -12,7 +12,7 @@ from dataclasses import dataclass
 class Figure:
     name: str
     value: float
-    unit: str  # "×", "ms", "MB", "%" or "B"
+    unit: str
     at_most: float | None = None
     at_least: float | None = None
     note: str = ""  # the raw numbers behind a ratio

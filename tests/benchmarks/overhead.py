@@ -15,7 +15,7 @@ from tests.benchmarks.history import sized_payload
 from tests.support.processes import HOOKWHY, wait_for
 
 HOOK = "cat >/dev/null"
-TOOL_CALL = "eval true < /dev/null && pwd -P >| /dev/null"
+TOOL_CALL = "eval true < /dev/null && pwd -P >| claude-cwd"
 PEER = "hooklens==0.1.4"
 
 

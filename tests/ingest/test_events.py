@@ -132,7 +132,7 @@ def test_real_sequences_come_back_event_for_event(home, sequence):
         b"[1, 2]",
         b'{"hook_event_name": "BrandNew", "session_id": "s"}',
         b'{"hook_event_name": 7, "session_id": {"a": 1}, "tool_name": [], "cwd": 3, "tool_input": "x"}',
-        b'{"hook_event_name": "PreToolUse", "session_id": "\\ud800", "cwd": "\\u0000", "tool_input": {"command": "\\ud83d"}}',
+        rb'{"hook_event_name": "Stop", "session_id": "\ud800", "cwd": "\u0000", "last_assistant_message": "\ud83d"}',
         b'{"hook_event_name": "PreToolUse", "tool_input": ' + b'{"a":' * 900 + b"NaN" + b"}" * 901,
     ],
     ids=range(8),

@@ -12,6 +12,7 @@ from hookwhy.capture import spool
 _HEADER = re.compile(rb"hookwhy-spool (\d{1,6}) (\w{1,20})\n")
 _FRAME = re.compile(rb"([A-Za-z]) (\d{1,10})\n")
 _TORN_FRAME = re.compile(rb"(?:[A-Za-z](?: \d{0,10})?)?\0*")  # a power cut can leave zeros at a file's end
+_FIELD = re.compile(r"([^=\0]+)=?([^\0]*)")
 _WITNESS_NAME = re.compile(r"w-(\d{1,9})-")
 _WHOLE_READ = spool.PAYLOAD_LIMIT + (1 << 18)
 _LARGEST_FRAMES_FILE = 128 << 20
@@ -159,7 +160,7 @@ def _parse_frames(found: SpoolFile, data: bytes, position: int) -> None:
 
 
 def _fields(data: bytes) -> dict[str, str]:
-    return {key: value for key, _, value in (item.partition("=") for item in os.fsdecode(data).split("\0")) if key}
+    return dict(_FIELD.findall(os.fsdecode(data)))
 
 
 def _has_writer(descriptor: int, found: SpoolFile) -> bool:

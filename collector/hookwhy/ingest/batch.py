@@ -20,6 +20,7 @@ class Batch:
         self.db, self.home, self.config = db, home, config
         self.masker = _masker(config.patterns)
         self.sessions: set[int] = set()  # those that it has touched
+        self.tokens: dict[tuple[object, ...], str] = {}  # of the search index, by the facets that they stand for
         self.after_commit: list[Callable[[], object]] = []
         self._first_stamp = self._stamp = meta(db, "ingested") or 0
         self._numbers: dict[tuple[str, ...], int] = {}

@@ -79,8 +79,8 @@ def reindex_event(batch: Batch, agent: Agent, at: int) -> None:
 
 
 def _of_effect(row: Json) -> _Facets:
-    flags = (("block", row["effect"] in BLOCKS), ("imported", row["imported"]))
-    return [("effect", row["effect"]), *(("is", flag) for flag, holds in flags if holds)]
+    block, imported = "block" if row["effect"] in BLOCKS else None, "imported" if row["imported"] else None
+    return [("effect", row["effect"]), ("is", block), ("is", imported)]
 
 
 def _of_findings(row: Json) -> tuple[list[str], _Facets]:
@@ -93,4 +93,7 @@ def _of_findings(row: Json) -> tuple[list[str], _Facets]:
 
 
 def _tokens(batch: Batch, facets: _Facets) -> str:
-    return " ".join([facet_token(batch.facet(field, value)) for field, value in facets if value])
+    key = tuple(facets)
+    if key not in batch.tokens:
+        batch.tokens[key] = " ".join(facet_token(batch.facet(field, value)) for field, value in facets if value)
+    return batch.tokens[key]

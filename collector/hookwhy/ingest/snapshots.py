@@ -54,7 +54,7 @@ class Snapshots:
 
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
-        self._places: dict[tuple[str, ...], list[_Sighting]] = {}
+        self._places: dict[str, list[_Sighting]] = {}
 
     def standing(self, agent: Agent, place: Place, at: int) -> int:
         """The snapshot most likely to have stood at that time."""
@@ -74,15 +74,17 @@ class Snapshots:
             return replace(earlier, known=False, rival=later.entry)
         # No file that could have held the entry has changed since, or it never needed one.
         changes = (abs(time) for path, time in after.files.items() if time > 0 or not by_hand)
-        return replace(later, known=not later.entry and all(time <= at for time in changes))
+        return later if not later.entry and max(changes, default=0) <= at else replace(later, known=False)
 
     def _around(self, agent: Agent, place: Place, at: int) -> tuple[_Sighting | None, _Sighting]:
         """The sightings on either side of a time; the same one twice if it covers that time."""
-        key = (agent.name, place.project, *(f"{k}={v}" for k, v in place.env.items() if not _PER_RUN.match(k)))
-        if key not in self._places:
-            self._places[key] = self._look(agent, place, make_id(*key))
-        sightings = self._places[key]
-        index = next((n for n, sighting in enumerate(sightings) if at <= sighting.until), len(sightings) - 1)
+        name = _place_name(agent.name, place.project, tuple(place.env.items()))
+        if name not in self._places:
+            self._places[name] = self._look(agent, place, name)
+        sightings = self._places[name]
+        index = len(sightings) - 1
+        while index and at <= sightings[index - 1].until:
+            index -= 1
         after = sightings[index]
         return after if at >= after.since else sightings[index - 1] if index else None, after
 
@@ -104,6 +106,11 @@ class Snapshots:
             row = (since, max(since, seen_at), snapshot, json.dumps(loaded.files))
         db.execute("INSERT OR REPLACE INTO sightings VALUES (?, ?, ?, ?, ?)", (name, *row))
         return [_Sighting(a, b, num, json.loads(files), snapshot_entries(db, num)) for a, b, num, files in (*rows, row)]
+
+
+@lru_cache(maxsize=256)
+def _place_name(agent: str, project: str, env: tuple[tuple[str, str], ...]) -> str:
+    return make_id(agent, project, *(f"{name}={value}" for name, value in sorted(env) if not _PER_RUN.match(name)))
 
 
 _loaded: dict[tuple[object, ...], _Loaded] = {}
