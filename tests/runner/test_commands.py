@@ -180,6 +180,17 @@ def test_a_reader_that_leaves_ends_the_command_as_it_would_have():
     assert (done.stdout, done.stderr, startups()[0]["status"]) == ("y\n", "", "completed")
 
 
+def test_output_that_cannot_be_written_is_not_lost_in_silence():
+    with open("/dev/full", "w") as full, begin("--", "echo", "result", stdout=full) as runner:
+        assert "No space left" in runner.communicate()[1]
+
+
+@pytest.mark.parametrize(("word", "status", "code"), [("", 127, "program-not-found"), ("./", 126, "spawn-failed")])
+def test_a_word_that_names_no_file(word, status, code):
+    done, row = run("--", word)
+    assert (done.returncode, codes(row)) == (status, [code])
+
+
 def test_a_child_left_behind_can_still_write_and_is_not_waited_for():
     os.mkfifo("go")
     with begin("--", "sh", "-c", "(cat go) &") as runner:

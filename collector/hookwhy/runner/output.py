@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hookwhy.diagnostic import without_paths
 
 _KEPT = 64 << 10
-_TRACEBACK_START = re.compile(rb"Traceback \(most recent call last\)|\^\r?\n\r?\n")
+_TRACEBACK_STARTS = (b"Traceback (most recent call last)", b"^\n\n", b"^\r\n\r\n")  # Python's, and Node's
 _ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]P_][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[ -/]*[0-~]|[\x07\x0e\x0f]")
 # A full-screen program moves the cursor where another would print a space or a line break.
 _MOVE_ALONG = re.compile(r"\x1b\[\d*[CG]")
@@ -48,9 +48,8 @@ class Tail:
 
     def add(self, data: bytes) -> None:
         recent = self._end[-40:] + data
-        starts = [match.start() for match in _TRACEBACK_START.finditer(recent)]
-        if starts:
-            self._opening = recent[starts[-1] :][:_KEPT]
+        if (start := max(map(recent.rfind, _TRACEBACK_STARTS))) >= 0:
+            self._opening = recent[start : start + _KEPT]
         elif 0 < len(self._opening) < _KEPT:
             self._opening += data
         end = self._end + data

@@ -52,7 +52,7 @@ def python_behind(path: str | None, env: Mapping[str, str]) -> tuple[str | None,
 
 def path_at_fault(error: OSError, word: str, path: str | None, cwd: str | None) -> str:
     """The kernel gives one errno for the folder, the program and the program's interpreter alike."""
-    if cwd and error.filename is not None and os.path.abspath(os.fsdecode(error.filename)) == cwd:
+    if cwd and error.filename and os.path.abspath(os.fsdecode(error.filename)) == cwd:
         return cwd
     interpreter = interpreter_of(path)
     runnable = path is not None and os.access(path, os.X_OK)

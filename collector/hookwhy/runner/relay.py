@@ -1,5 +1,6 @@
 """Copying a child's streams as the bytes arrive, while showing them to an observer."""
 
+import errno
 import os
 import select
 import subprocess
@@ -7,6 +8,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+_READER_GONE = (errno.EPIPE, errno.EIO, errno.ECONNRESET)
 _CHUNK = 1 << 16
 _LEFT_IN_A_PIPE = 1 << 20  # the most that a pipe can have held when its writer exited
 # `&` leaves the copying to init. It ends with the last writer, not with a signal meant for someone else.
@@ -79,8 +81,11 @@ class Relay:
             self._observe(data)
         try:
             write_all(self.sink, data)
-        except OSError:
-            self.broken = True
+        except OSError as error:
+            self.broken = error.errno in _READER_GONE
+            if not self.broken:  # such as a full disk, of which the writer would have been told
+                with suppress(OSError):
+                    os.write(2, f"hookwhy: the command's output could not be written: {error.strerror}\n".encode())
             return None
         return len(data)
 

@@ -1,5 +1,6 @@
 """One startup being watched: what has been learnt about it so far, and its record in the spool."""
 
+import errno
 import os
 import signal
 import sys
@@ -102,6 +103,8 @@ class Watch:
 
     def spawn_failed(self, error: OSError) -> None:
         facts = self.facts
+        if facts.program and os.path.isdir(facts.program):  # the kernel calls this a matter of permission
+            error = IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
         path = program.path_at_fault(error, (*facts.command, facts.name)[0], facts.program, facts.cwd)
         message = f"[Errno {error.errno}] {error.strerror}: {path!r} (in {facts.cwd})"
         self.learn(errno=error.errno or 0, errno_path=path, exception_type=type(error).__name__, message=message)
