@@ -96,7 +96,7 @@ def _spawn(d: Diagnostic) -> Cause | None:
     path, missing = d.errno_path or d.name, d.errno in (errno.ENOENT, errno.ENOTDIR)
     why = f"{errno.errorcode.get(d.errno, 'error')}, errno {d.errno}"
     start = f"{_who(d)} never started:"
-    if path == d.cwd:
+    if path == d.cwd != d.program:
         if missing:
             message = f"{start} its working folder {path} does not exist ({why})."
             return codes.FOLDER_NOT_FOUND, message, "Create the folder, or start it in another."
