@@ -16,6 +16,24 @@ test-agents: $(VENV)/.dev
 test-packaging: $(VENV)/.dev
 	$(BIN)/pytest -q tests/packaging
 
+# The full and read-only disks are small file systems in a mount namespace of the tests' own.
+UNSHARE = unshare $(if $(filter 0,$(shell id -u)),-m,-rm)
+
+stress: $(VENV)/.dev
+	$(UNSHARE) $(BIN)/pytest -q -rP tests/stress
+
+stress-quick: $(VENV)/.dev
+	$(UNSHARE) $(BIN)/pytest -q tests/stress --quick
+
+bench: $(VENV)/.dev
+	$(BIN)/python -m tests.benchmarks $(BENCH)
+
+screenshots: $(VENV)/.dev
+	$(BIN)/python -m tests.screenshots
+
+docs: $(VENV)/.dev
+	$(BIN)/python -m tests.reference
+
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -133,6 +133,13 @@ def test_it_exits_at_once_though_a_child_holds_its_output(launcher, home, projec
     assert only_run(home).run.held_ms > 0
 
 
+def test_a_reply_that_comes_after_the_agent_stopped_listening_is_kept_but_not_obeyed(launcher, home):
+    reply = json.dumps({"decision": "block", "reason": "no"})
+    outcome([launcher.prefix, f"(sleep 1.5; echo '{reply}') &"], as_bytes(payload()))
+    detail = only_run(home)
+    assert (detail.run.effect, detail.stdout.text) == ("proceeded", f"{reply}\n")
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
 def test_a_signal_is_passed_on_and_discards_the_reply(launcher, home, number):
     reply = json.dumps({"decision": "block", "reason": "no"})

@@ -66,14 +66,15 @@ def test_it_leaves_when_idle_but_not_while_a_session_is_live(home):
     assert not collector_is_running(home)
 
 
-@pytest.mark.parametrize("moment", ["hookwhy.ingest.batch.Batch.finish", "hookwhy.ingest.drain.Drain._release"])
+@pytest.mark.parametrize("moment", ["batch.Batch.finish", "drain.Drain._release"])
 def test_a_kill_just_before_or_after_the_commit_changes_nothing(home, moment):
     with collector_held(home):
         for _ in range(2):
             fire(None, payload("Stop"))
             fire("exit 2", payload("Stop"))
         script = (
-            f"import os; from unittest.mock import patch; patch({moment!r}, lambda *_: os.kill(os.getpid(), 9)).start();"
+            "import os; from unittest.mock import patch;"
+            f"patch('hookwhy.ingest.{moment}', lambda *_: os.kill(os.getpid(), 9)).start();"
             "from hookwhy.home import Home; from hookwhy.ingest.sync import catch_up; catch_up(Home.locate())"
         )
         assert subprocess.run([sys.executable, "-c", script]).returncode == -9

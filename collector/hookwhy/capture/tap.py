@@ -312,8 +312,15 @@ class Tap:
         for stream in self.outputs:
             if stream.source < 0:
                 posix.close(1 if stream.tag == b"O" else 2)
+        heard, longest = time.monotonic(), 0.05
         while any(stream.source >= 0 for stream in self.outputs):
+            sizes = [stream.size for stream in self.outputs]
             self.pump(TICK_MS * 4, watch_agent=True)
+            if sizes != [stream.size for stream in self.outputs]:
+                silence, heard = time.monotonic() - heard, time.monotonic()
+                if silence > longest:  # some agents stop listening after a silence
+                    longest = silence
+                    self.record.note(f"silence.{silence * 1000:.0f}={sizes[0]} {sizes[1]}")
             self.beat()
         self.finish(f"released={self.record.elapsed()}")
 

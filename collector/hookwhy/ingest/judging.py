@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 from hookwhy.agents.base import Agent
+from hookwhy.capture.reader import Captured
 from hookwhy.diagnose.runs import RunFacts, run_findings
 from hookwhy.ingest.batch import Batch
 from hookwhy.ingest.bodies import Reading, as_text
@@ -28,7 +29,11 @@ def run_row(
     command = batch.clean(answer.command) if secrets else well_formed(answer.command)
     if match.entry and match.entry.command != masked_command and not answer.by_hand and match.entry.args is None:
         command = well_formed(match.entry.command)  # as configured, not as the agent expanded it
-    stdout, stderr = (as_text(batch, output, seen.reduced) for output in (answer.stdout, answer.stderr))
+    stdout, stderr = written = [as_text(batch, output, seen.reduced) for output in (answer.stdout, answer.stderr)]
+    sizes = answer.stdout.size, answer.stderr.size
+    if answer.held_ms and (heard := _as_heard(agent, event, answer, match, place, seen.reduced)) is not answer:
+        answer = heard
+        stdout, stderr = (as_text(batch, output, seen.reduced) for output in (answer.stdout, answer.stderr))
     outcome = Outcome(
         status=answer.status_within(agent.timeout_seconds(event.name, match.entry)),
         exit_code=answer.exit_code,
@@ -67,18 +72,38 @@ def run_row(
         "config_known": match.known,
         "environment": batch.environment(seen.env),
         "cwd": seen.cwd and well_formed(seen.cwd),
-        "stdout_size": answer.stdout.size,
-        "stderr_size": answer.stderr.size,
-        "masked": secrets + stdout.secrets + stderr.secrets,
+        "stdout_size": sizes[0],
+        "stderr_size": sizes[1],
+        "masked": secrets + sum(text.secrets for text in written),
         "stripped": seen.reduced,
         "command": command,
         "findings": dump_findings(findings),
         "reason": verdict.reason and batch.clean(verdict.reason),  # again, now that JSON escapes are undone
         "context": verdict.context and batch.clean(verdict.context),
         "updated_input": None if verdict.updated_input is None else batch.clean(json.dumps(verdict.updated_input)),
-        "stdout": stdout.stored,
-        "stderr": stderr.stored,
+        "stdout": written[0].stored,
+        "stderr": written[1].stored,
     }
+
+
+def _as_heard(agent: Agent, event: EventInfo, answer: Answer, match: Match, place: Place, reduced: bool) -> Answer:
+    """Where a child kept writing after the hook's exit: without what came once the agent had stopped listening."""
+    grace = agent.launch(match.entry or HookEntry(event.name or "", "", ""), event, place).held_output_grace
+    if grace is None:
+        return answer
+    heard = replace(answer, age_ms=None) if answer.status is not RunStatus.CANCELLED else replace(answer)
+    for milliseconds, out, err in answer.silences:
+        if milliseconds >= grace * 1000:
+            heard.stdout, heard.stderr = _first(answer.stdout, out, reduced), _first(answer.stderr, err, reduced)
+            heard.incomplete |= reduced and 0 < out < answer.stdout.size
+            break
+    return heard
+
+
+def _first(output: Captured, size: int, reduced: bool) -> Captured:
+    if size >= output.size or (reduced and size):
+        return output
+    return Captured((output.head + (b"" if output.has_gap else output.tail))[:size], b"", size)
 
 
 def _judge(agent: Agent, event: EventInfo, outcome: Outcome, match: Match) -> Verdict:

@@ -1,5 +1,6 @@
 """One sight of an event, by a witness, a tap or an importer, before it is masked, judged or stored."""
 
+import re
 import shlex
 from dataclasses import dataclass, field
 
@@ -11,6 +12,7 @@ from hookwhy.text import make_id
 
 # A tap that is killed outright was last seen alive at most this long before.
 _SLACK_MS, _SLACK_SHARE = 200, 0.08
+_SILENCE = re.compile(r"silence\.(\d{1,18}) (\d{1,18}) (\d{1,18})")
 
 
 @dataclass(slots=True)
@@ -24,6 +26,7 @@ class Answer:
     duration_ms: float | None = None
     held_ms: float | None = None
     age_ms: float | None = None  # by the agent's clock, when it was cut off, if it was
+    silences: tuple[tuple[int, ...], ...] = ()  # ever longer ones after its exit: ms, and both sizes before it
     stdout: Captured = field(default_factory=Captured)
     stderr: Captured = field(default_factory=Captured)
     incomplete: bool = False  # part of its output could not be kept
@@ -118,6 +121,8 @@ def _answer(file: SpoolFile) -> Answer:
         answer.exit_code, answer.signal = (None, number) if number else (int(wait_status) >> 8 & 0xFF, None)
         if "holding" in fields:
             answer.held_ms = max((file.number("released") or alive) - (answer.duration_ms or 0), 0)
+            noted = (_SILENCE.fullmatch(f"{name} {value}") for name, value in fields.items())
+            answer.silences = tuple(tuple(map(int, match.groups())) for match in noted if match)
             if "hung_up" in fields or file.progress is Progress.ABANDONED:
                 answer.age_ms = (file.number("released") or alive) + head_start
     if told_at is not None:
