@@ -34,9 +34,9 @@ class Unescaped:
 
     def restore(self, edits: Iterable[Edit]) -> Iterator[Edit]:
         for start, end, text in edits:
-            yield Edit(self._offset(start), self._offset(end), text.replace("\\", "\\\\").replace('"', '\\"'))
+            yield Edit(self.offset(start), self.offset(end), text.replace("\\", "\\\\").replace('"', '\\"'))
 
-    def _offset(self, place: int) -> int:
+    def offset(self, place: int) -> int:
         return place + self._shifts[bisect_left(self._places, place)]
 
 

@@ -50,7 +50,7 @@ _PATH = re.compile(r"(?:~|\.{1,2})/|/(?:home|Users|etc|run|var|tmp|usr|opt|root|
 _KEYWORDS = frozenset(
     """true false null none nil undefined yes no on off str string int integer number bool boolean bytes any object
     text required optional await new not lambda function async self this include omit same-origin read write
-    inherit""".split()  # noqa: SIM905
+    inherit""".split()
 )
 
 _NAME_START = re.compile(r"[\w.-]{0,64}", re.ASCII)

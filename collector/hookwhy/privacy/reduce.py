@@ -10,7 +10,21 @@ from typing import Any
 
 SIZE_KEY = "hookwhy_reduced"  # marks a reduced payload, and holds its original size in bytes
 
-_LENGTH = re.compile(r"<\d{1,12} characters?>")
+# How shells, interpreters and hooks report failure. A verdict can turn on these, and they tell nothing private.
+_PHRASES = (
+    "Traceback (most recent call last)",
+    "can't open file",
+    "can't open",
+    "cannot open",
+    "No such file",
+    "command not found",
+    "Permission denied",
+    "syntax error",
+    "failed open",
+    "not allowed",
+    "blocked",
+)
+_LENGTH = re.compile(rf"<\d{{1,12}} characters?(?:[:,] (?:{'|'.join(map(re.escape, _PHRASES))}))*>")
 _NAME = re.compile(r"[\w.:@/+\[\]-]{1,160}")
 _KEY = re.compile(r"[A-Za-z_]\w{0,63}", re.ASCII)
 _BLANK = " \t\r\n\ufeff"
@@ -28,18 +42,18 @@ _NAMES = _words(
     """hook_event_name tool tool_name toolName original_request_name permission_mode agent_type model from_model
     to_model requested_model source trigger notification_type mcp_server_name server_name load_reason memory_type
     expansion_type command_name command_source event kind mode status action phase version cursor_version timestamp
-    level name finishReason invoked_by via cache_ttl pricing error_type"""
+    level name finishReason invoked_by via cache_ttl pricing error_type agent_version"""
 )
 _NAMES_WITHOUT_A_TOOL = _words("reason error")  # beside a tool, these quote its input or output
 _GROUPS = _words(
     """effort context_window mcp_server mcp_context token_usage tool tool_calls llm_request llm_response
-    usageMetadata candidates"""
+    usageMetadata candidates usage"""
 )
 _BODIES = _words(
     """tool_input tool_response tool_output toolArgs toolResult prompt prompt_response last_assistant_message
-    user_input message content text delta details"""
+    user_input message content text delta details input output summary workspace query"""
 )
-_COUNTS = _words("turn turn_count total_cost_usd total_tokens is_error version timestamp")
+_COUNTS = _words("turn turns turn_count tokens total_tokens cost_usd total_cost_usd is_error version timestamp")
 
 _REPLY_GROUPS = _words("hookspecificoutput decision")
 _REPLY_CHOICES = _words("decision permissiondecision permission behavior action continue")
@@ -50,7 +64,7 @@ _REPLY_KEYS = (
         """hookeventname reason permissiondecisionreason stopreason systemmessage message additionalcontext context
         suppressoutput async asynctimeout interrupt retry updatedinput toolinput updatedpermissions updatedtooloutput
         updatedmcptooloutput content watchpaths worktreepath initialusermessage sessiontitle clearcontext llmrequest
-        llmresponse toolconfig tailtoolcallrequest usermessage agentmessage followupmessage"""
+        block blocked deny denied llmresponse toolconfig tailtoolcallrequest usermessage agentmessage followupmessage"""
     )
 )
 _CHOICES = _words(
@@ -77,7 +91,7 @@ def is_reduced(payload: object) -> bool:
 
 def reduce_payload(payload: dict[str, Any], size: int) -> dict[str, Any]:
     """`size` is that of the payload as it was sent, in bytes."""
-    if _SESSION_KEYS.isdisjoint(payload):
+    if _SESSION_KEYS.isdisjoint(payload) and not _is_name(payload.get("event")):
         kept = _reduce_bare(payload)
     else:
         about_tool = "tool_name" in payload or "tool" in payload
@@ -90,7 +104,7 @@ def _reduce_bare(payload: dict[str, Any]) -> dict[str, Any]:
     """With no session in it, the payload may be a tool's input and nothing else, so even its keys are private."""
     kept = {key: value for key, value in payload.items() if key in ("turn", "is_error") and isinstance(value, int)}
     names = {"tool": payload["tool"]} if "is_error" in kept and _is_name(payload.get("tool")) else {}
-    prompt = {"user_input": _length(payload["user_input"])} if "turn" in kept and "user_input" in payload else {}
+    prompt = {"user_input": length_of(payload["user_input"])} if "turn" in kept and "user_input" in payload else {}
     return {**names, **prompt, **kept}
 
 
@@ -98,7 +112,7 @@ def _reduce_fields(fields: dict[str, Any], about_tool: bool, own_keys: bool, dep
     kept: dict[str, Any] = {}
     for key, value in fields.items():
         if key in _BODIES:
-            kept[key] = _length(value)
+            kept[key] = length_of(value)
         elif _stays(key, value, about_tool, own_keys):
             kept[key] = value
         elif key in _GROUPS and depth < 3 and isinstance(value, dict):
@@ -107,13 +121,17 @@ def _reduce_fields(fields: dict[str, Any], about_tool: bool, own_keys: bool, dep
             items = (item for item in value if isinstance(item, dict))
             kept[key] = [_reduce_fields(item, True, own_keys, depth + 1) for item in items]
         elif own_keys and key != SIZE_KEY and _KEY.fullmatch(key):
-            kept[key] = _length(value)
+            kept[key] = length_of(value)
     return kept
 
 
 def _stays(key: str, value: object, about_tool: bool, own_keys: bool) -> bool:
     if value is None or isinstance(value, int | float):
-        return key in _COUNTS or (own_keys and key != SIZE_KEY and bool(_KEY.fullmatch(key)))
+        return (
+            key in _COUNTS
+            or key.endswith(("_id", "Id"))
+            or (own_keys and key != SIZE_KEY and bool(_KEY.fullmatch(key)))
+        )
     if key in _FOLDERS or (key == "file_path" and own_keys and not about_tool):
         return all(isinstance(path, str) for path in (value if isinstance(value, list) else [value]))
     if key in _SESSION_KEYS:
@@ -126,7 +144,8 @@ def _is_name(value: object) -> bool:
     return isinstance(value, str) and _NAME.fullmatch(value) is not None
 
 
-def _length(value: object) -> object:
+def length_of(value: object) -> object:
+    """What stands for a JSON value of any type."""
     if value is None or value in ([], {}):
         return value
     try:
@@ -173,7 +192,10 @@ def _reduce_between(text: str) -> str:
     inner = body.removesuffix(closing)
     if all(_LENGTH.fullmatch(line.removesuffix("}")) for line in inner.split("\n")):
         return text
-    return text[:start] + reduce_text(inner) + closing + text[start + len(body) :]
+    length, lower = reduce_text(inner), inner.lower()
+    if length != inner and (phrases := [phrase for phrase in _PHRASES if phrase.lower() in lower]):
+        length = f"{length[:-1]}: {', '.join(p for p in phrases if p + ' file' not in phrases)}>"
+    return text[:start] + length + closing + text[start + len(body) :]
 
 
 def _reduce_reply(text: str, position: int, pieces: list[str]) -> int:
@@ -192,11 +214,11 @@ def _reduce_reply(text: str, position: int, pieces: list[str]) -> int:
             piece = piece if key in _REPLY_KEYS and len(piece) <= 8 else "0"
         elif piece in "{[" and depth and (piece == "[" or key not in _REPLY_GROUPS):
             try:
-                position = _STRICT.raw_decode(text, start)[1]
+                value, position = _STRICT.raw_decode(text, start)
             except (ValueError, RecursionError):
                 pieces.append(token[1] + piece + _reduce_between(text[position:]))
                 return len(text)
-            piece = "{}" if piece == "{" else "[]"
+            piece = json.dumps(_emptied(value))
         elif piece in "{[":
             depth += 1
         elif piece in "}]":
@@ -210,6 +232,13 @@ def _reduce_reply(text: str, position: int, pieces: list[str]) -> int:
     return end
 
 
+def _emptied(value: object) -> object:
+    """An agent may refuse a rewritten input that has no command, so that one key stays."""
+    if not isinstance(value, dict):
+        return []
+    return {"command": reduce_text(command)} if isinstance(command := value.get("command"), str) else {}
+
+
 def _reduce_choice(key: str, value: str) -> str:
     if key in _REPLY_CHOICES and value.lower() in _CHOICES:
         return value
@@ -220,4 +249,4 @@ def _refuse(constant: str) -> None:
     raise ValueError(f"{constant} is not JSON")
 
 
-_STRICT = json.JSONDecoder(parse_constant=_refuse, parse_int=str)
+_STRICT = json.JSONDecoder(parse_constant=_refuse, parse_int=float)

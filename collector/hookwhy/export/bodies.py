@@ -1,0 +1,203 @@
+"""What an export leaves out by default: prompts, responses, file contents and tool output, and echoes of them."""
+
+import json
+import re
+import sqlite3
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from hookwhy import agents
+from hookwhy.export.moment import Moment, is_notable
+from hookwhy.model import Finding, Json, Kind
+from hookwhy.payload import parse_payload
+from hookwhy.privacy.echoes import Phrases, as_lengths, find_echoes
+from hookwhy.privacy.reduce import is_reduced, length_of, reduce_output, reduce_payload, reduce_text
+from hookwhy.store.queries import payload_body
+from hookwhy.store.records import Body, Event, RunDetail
+from hookwhy.text import one_line
+
+_INPUT_KEYS = ("tool_input", "input", "toolArgs")
+_TARGET_KEYS = ("command", "cmd", "file_path", "path", "notebook_path", "dir_path")
+_LABEL_KEYS = ("type", "role", "status", "subagent_type")
+_HERE_DOCUMENT = re.compile(r"<<-? ?[\\'\"]?[A-Za-z_].*\n")
+_PATCH = "*** Begin Patch"
+_PATCH_BODY = re.compile(r"(?:^(?!\*\*\* (?:Begin|End|Add|Update|Delete|Move) ).*\n?)+", re.MULTILINE)
+_QUOTATION = re.compile(r"`[^`]+`|“[^”]+”|\"[^\"]+\"")
+_PROTOCOL = "hookSpecificOutput hookEventName permissionDecision permissionDecisionReason additionalContext"
+_HISTORY_BYTES = 2 << 20
+_HISTORY_PHRASES = 1_000_000
+
+
+class Bodies:
+    """Turns the bodies in masked records into lengths."""
+
+    def __init__(self, db: sqlite3.Connection, clean: Callable[[str], str]) -> None:
+        self._db, self._clean = db, clean
+        self._histories: dict[int, tuple[Phrases, int]] = {}
+        # Agents quote a hook's reason back in later payloads, which must not make it look private from then on.
+        self._reasons: deque[str] = deque(maxlen=16)
+
+    def strip(self, moment: Moment, in_focus: bool) -> Moment:
+        event = moment.event
+        original = parse_payload(moment.payload.data)
+        shown = _reduced(original, moment.payload.size, event, keep_target=in_focus or moment.is_notable)
+        payload = _as_body(shown, moment.payload)
+        summary = event.summary
+        if event.kind is not Kind.ERROR:  # those are the agent's own words for its failure
+            info = agents.for_record(event.agent).read_event(shown, moment.env, event.name)
+            summary = one_line(info.summary) if payload.size else reduce_text(summary)
+        event = replace(event, summary=summary)
+        if not (in_focus or moment.is_notable):
+            runs = tuple(_silenced(run, event, payload) for run in moment.runs)
+            return replace(moment, event=event, payload=payload, runs=runs)
+        own = Phrases(
+            3, (text for body in {moment.payload, *(r.payload for r in moment.runs)} for text in _texts(body))
+        )
+        own.add([moment.event.summary])
+        public = [*_leaves(shown), *_keys(original), summary, event.cwd or "", _PROTOCOL, *self._reasons]
+        private = [own, self.history(event.session, event.at)]
+        event = replace(event, findings=without_echoes(event.findings, private, public))
+        runs = tuple(
+            _edited(run, event, payload, private, public)
+            if in_focus or is_notable(run.run)
+            else _silenced(run, event, payload)
+            for run in moment.runs
+        )
+        self._reasons.extend({(each.run.reason or "")[:2000] for each in runs} - {*self._reasons})
+        return replace(moment, event=event, payload=payload, runs=runs)
+
+    def history(self, session: int, until: int) -> Phrases:
+        """The session's latest text up to then. A hook can read the transcript, so it can repeat any of it."""
+        phrases, since = self._histories.pop(session, (Phrases(5), -1))
+        if len(phrases.hashes) > _HISTORY_PHRASES:
+            phrases, since = Phrases(5), -1
+        query = "SELECT payload FROM events WHERE session = ? AND at > ? AND at <= ? ORDER BY at DESC"
+        room = _HISTORY_BYTES
+        for (num,) in self._db.execute(query, (session, since, until)):
+            body = payload_body(self._db, num)
+            phrases.add(_texts(replace(body, data=self._clean(body.text).encode())))
+            if (room := room - len(body.data)) < 0:
+                break
+        self._histories = dict([*self._histories.items()][-3:]) | {session: (phrases, max(since, until))}
+        return phrases
+
+
+def without_echoes(findings: tuple[Finding, ...], private: list[Phrases], public: list[str]) -> tuple[Finding, ...]:
+    """Only what a finding quotes is looked at: the rest is hookwhy's own words."""
+
+    def edit(text: str, hook: str | None) -> str:
+        known = [*public, hook or ""]
+        return _QUOTATION.sub(lambda quoted: as_lengths(quoted[0], find_echoes(quoted[0], private, known)), text)
+
+    return tuple(replace(f, message=edit(f.message, f.hook), fix=edit(f.fix, f.hook)) for f in findings)
+
+
+def _silenced(detail: RunDetail, event: Event, payload: Body) -> RunDetail:
+    """Where a hook did nothing of note, nothing that it said is needed."""
+    run = detail.run
+    stdout, stderr = (_with_text(body, reduce_output(body.text)) for body in (detail.stdout, detail.stderr))
+    run = replace(
+        run,
+        event=event,
+        reason=run.reason and reduce_text(run.reason),
+        context=run.context and reduce_text(run.context),
+        updated_input=run.updated_input and _tool_input(run.updated_input, keep_target=False),
+    )
+    return replace(detail, run=run, payload=payload, stdout=stdout, stderr=stderr)
+
+
+def _edited(detail: RunDetail, event: Event, payload: Body, private: list[Phrases], public: list[str]) -> RunDetail:
+    """The hook's own words stay, since they are what the report is about."""
+    run = detail.run
+    updated = run.updated_input and _tool_input(run.updated_input, keep_target=True)
+    # Context is as a rule read from files, and a rewritten input is tool input.
+    private = [*private, Phrases(3, [run.context or "", *_leaves(run.updated_input)])]
+    public = [*public, run.command, *_leaves(updated)]
+    removed = Phrases(3)
+
+    def edit(text: str) -> str:
+        spans = find_echoes(text, private, public)
+        removed.add(text[start:end] for start, end in spans)
+        return as_lengths(text, spans)
+
+    def again(text: str) -> str:
+        return as_lengths(text, find_echoes(text, [removed], public))
+
+    stdout, stderr = (_with_text(body, edit(body.text)) for body in (detail.stdout, detail.stderr))
+    reason = run.reason and edit(run.reason)
+    findings = without_echoes(run.findings, private, public)
+    run = replace(
+        run,
+        event=event,
+        reason=reason,
+        context=run.context and reduce_text(run.context),
+        updated_input=updated,
+        findings=tuple(replace(each, message=again(each.message), fix=again(each.fix)) for each in findings),
+    )
+    return replace(detail, run=run, payload=payload, stdout=stdout, stderr=stderr)
+
+
+def _reduced(payload: Json, size: int, event: Event, keep_target: bool) -> Json:
+    shown = reduce_payload(payload, size)
+    if not keep_target or is_reduced(payload):
+        return shown
+    if holder := next((key for key in _INPUT_KEYS if isinstance(payload.get(key), dict)), None):
+        return shown | {holder: _tool_input(payload[holder], keep_target)}
+    is_input = event.tool and event.kind is Kind.PRE_TOOL and len(shown) == 1  # the payload is the tool's input
+    return _tool_input(payload, keep_target) | shown if is_input else shown
+
+
+def _tool_input(fields: Json, keep_target: bool) -> Json:
+    return {
+        key: _target(value) if keep_target and key in _TARGET_KEYS and isinstance(value, str) else length_of(value)
+        for key, value in fields.items()
+        if key.isidentifier()
+    }
+
+
+def _target(command: str) -> str:
+    """A command or a path, less the file contents that a patch or a here-document carries."""
+    if command.lstrip().startswith(_PATCH):
+        return _PATCH_BODY.sub(lambda lines: lines[0] and reduce_text(lines[0]) + "\n", command)
+    opening = _HERE_DOCUMENT.search(command)
+    return command[: opening.end()] + reduce_text(command[opening.end() :]) if opening else command
+
+
+def _as_body(shown: Json, original: Body) -> Body:
+    return replace(_with_text(original, json.dumps(shown)), stripped=True) if original.size else original
+
+
+def _with_text(body: Body, text: str) -> Body:
+    return body if text == body.text else replace(body, data=text.encode(errors="replace"), stripped=True)
+
+
+def _texts(body: Body) -> Iterator[str]:
+    """The private texts in a payload."""
+    if body.stripped:
+        return
+    if isinstance(value := body.value, str):
+        yield value
+        return
+    kept = set(_leaves(reduce_payload(value, 0)))
+    yield from (text for text in _leaves(value) if text not in kept)
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    return (item for key, item in _walk(value) if isinstance(item, str) and key not in _LABEL_KEYS)
+
+
+def _keys(value: Any) -> set[str]:
+    return {key for key, _ in _walk(value) if key.isidentifier()}
+
+
+def _walk(value: Any) -> Iterator[tuple[str, Any]]:
+    pending = [("", value)]
+    while pending:
+        key, item = pending.pop()
+        yield key, item
+        if isinstance(item, dict):
+            pending += item.items()
+        elif isinstance(item, list):
+            pending += ((key, each) for each in item)

@@ -1,0 +1,65 @@
+"""Writing a report to a stream or a file, in the format that was asked for or that the file's name implies."""
+
+import json
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import IO
+
+from hookwhy.errors import HookwhyError
+from hookwhy.export.bundle import write_bundle
+from hookwhy.export.jsonl import json_rows
+from hookwhy.export.markdown import render_markdown
+from hookwhy.export.report import Report
+
+
+class Format(StrEnum):
+    MARKDOWN = "markdown"
+    JSONL = "jsonl"
+    BUNDLE = "bundle"
+
+
+_SUFFIXES = {
+    **dict.fromkeys((".md", ".markdown", ".txt", ""), Format.MARKDOWN),
+    **dict.fromkeys((".jsonl", ".ndjson"), Format.JSONL),
+    ".zip": Format.BUNDLE,
+}
+
+
+def format_of(path: Path) -> Format:
+    if (format := _SUFFIXES.get(path.suffix.lower())) is None:
+        raise HookwhyError(f"cannot tell the format from {path.name}: end the name in .md, .jsonl or .zip")
+    return format
+
+
+def write_stream(report: Report, stream: IO[bytes], format: Format) -> None:
+    if format is Format.BUNDLE:
+        write_bundle(report, stream)
+    elif format is Format.JSONL:  # all ASCII, so that no recorded control character reaches a terminal
+        stream.writelines(json.dumps(row).replace("\x7f", "\\u007f").encode() + b"\n" for row in json_rows(report))
+    else:
+        stream.write(render_markdown(report).encode())
+
+
+def write_file(report: Report, path: Path, format: Format | None = None) -> str:
+    """Gives a sentence for the user. The file is private, and appears whole or not at all."""
+    format = format or format_of(path)
+    try:
+        if path.exists() and (not path.is_file() or path.absolute().is_relative_to("/dev")):
+            with path.open("ab") as stream:  # a pipe or /dev/stdout
+                write_stream(report, stream, format)
+        else:
+            _replace(report, path.resolve(), format)
+    except OSError as error:
+        raise HookwhyError(f"cannot write {path}: {error.strerror}") from error
+    return report.summary(str(path))
+
+
+def _replace(report: Report, path: Path, format: Format) -> None:
+    draft = path.with_name(f".hookwhy-{os.urandom(4).hex()}")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
+            write_stream(report, stream, format)
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,194 @@
+"""Sending records to an OpenTelemetry back end, from a stored cursor that moves only once it has taken them."""
+
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from typing import Any
+
+from opentelemetry.sdk.trace import ReadableSpan
+
+from hookwhy.config import load_config
+from hookwhy.diagnostic import Status
+from hookwhy.errors import HookwhyError
+from hookwhy.export.moment import Moment
+from hookwhy.export.otlp_backend import Backend, OutageError
+from hookwhy.export.scrub import Scrubber
+from hookwhy.export.selection import Selection, named
+from hookwhy.export.spans import Spans
+from hookwhy.home import Home, make_private_folder, write_private
+from hookwhy.ingest.locks import acquire
+from hookwhy.ingest.sync import read_store
+from hookwhy.model import RunStatus, SessionState
+from hookwhy.store.filter import EVERYTHING, Filter, where
+from hookwhy.store.listing import Listing
+from hookwhy.store.queries import EVENTS, RUNS, SESSIONS, session_of
+from hookwhy.store.records import Event, Run, Session
+from hookwhy.store.startups import STARTUPS, Startup
+from hookwhy.text import count, make_id
+
+# A follower sends what was already there one round earlier, so that an event's hooks have all reported by then.
+ROUND_SECONDS = 2
+_LONGEST_PAUSE_SECONDS = 60
+_BATCH_SPANS = 500
+_BATCH_CHARACTERS = 700_000  # at four bytes each, still within the 4 MiB that gRPC servers accept
+_LISTINGS: tuple[Listing[Any], ...] = (STARTUPS, EVENTS, RUNS, SESSIONS)
+
+
+def send(
+    home: Home, words: Sequence[str], tell: Callable[[str], None], *, include_bodies: bool, follow: bool, resend: bool
+) -> None:
+    """Everything that `words` select and that has not been sent. A follower goes on until it is interrupted."""
+    with closing(Backend()) as backend:
+        name = make_id(backend.endpoint, str(include_bodies), *words)
+        with closing(_Cursor(home, name, resend)) as cursor:
+            sender = _Sender(home, words, backend, cursor, include_bodies, follow, tell)
+            if follow:
+                with suppress(KeyboardInterrupt):
+                    _follow(sender, backend, tell)
+            else:
+                try:
+                    sender.round()
+                except OutageError as error:
+                    sent = count(sender.sent, "span")
+                    raise HookwhyError(f"{error}. {sent} sent; run this again to go on from there.") from error
+        if sender.sent:
+            tell(f"sent {count(sender.sent, 'span')} to {backend.endpoint}; {count(sender.secrets, 'secret')} masked")
+        else:
+            tell(f"nothing new to send to {backend.endpoint}" + ("; --resend starts over" if cursor.places else ""))
+
+
+def _follow(sender: "_Sender", backend: Backend, tell: Callable[[str], None]) -> None:
+    tell(f"sending to {backend.endpoint} as records arrive; Ctrl-C stops")
+    pause = ROUND_SECONDS
+    while True:
+        try:
+            sender.round()
+        except OutageError as error:
+            if pause == ROUND_SECONDS:
+                tell(f"{error}. Records are kept, and it will be tried again.")
+            pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+        else:
+            if pause != ROUND_SECONDS:
+                tell(f"{backend.endpoint} is taking records again")
+            pause = ROUND_SECONDS
+        time.sleep(pause)
+
+
+class _Cursor:
+    """For each table, the last revision that one back end has taken under one filter."""
+
+    def __init__(self, home: Home, name: str, resend: bool) -> None:
+        folder = home.root / "otlp"
+        home.prepare()
+        make_private_folder(folder)
+        self._file = folder / f"{name}.json"
+        if (lock := acquire(folder / f"{name}.lock", 0)) is None:
+            raise HookwhyError("another `hookwhy export` is already sending these records to this back end")
+        self._lock = lock
+        self.places: dict[str, int] = {}
+        # A cursor that cannot be read starts over, which repeats spans and loses none.
+        with suppress(OSError, ValueError, AttributeError, TypeError):
+            self.places = {} if resend else {key: int(at) for key, at in json.loads(self._file.read_bytes()).items()}
+
+    def move(self, table: str, revision: int) -> None:
+        self.places[table] = revision
+        write_private(self._file, json.dumps(self.places).encode())
+
+    def close(self) -> None:
+        os.close(self._lock)
+
+
+class _Sender:
+    def __init__(
+        self,
+        home: Home,
+        words: Sequence[str],
+        backend: Backend,
+        cursor: _Cursor,
+        include_bodies: bool,
+        follow: bool,
+        tell: Callable[[str], None],
+    ) -> None:
+        self._home, self._words, self._backend, self._cursor = home, words, backend, cursor
+        self._include_bodies, self._follow, self._tell = include_bodies, follow, tell
+        self._spans = Spans(include_bodies)
+        self._selection: Selection | None = None
+        self._seen: dict[str, int] = {}
+        self._warnings: list[str] = []
+        self.sent = self.secrets = 0
+
+    def round(self) -> None:
+        db, warnings = read_store(self._home)
+        for warning in set(warnings) - set(self._warnings):
+            self._tell(warning)
+        self._warnings = warnings
+        with closing(db):
+            db.execute("BEGIN")
+            if self._selection is None:  # once, so that `since:1h` does not slide
+                self._selection = named(db, self._words) if self._words else Selection("", EVERYTHING, EVERYTHING)
+            scrubber = Scrubber(db, load_config(self._home), self._include_bodies)
+            latest = {listing.table: listing.revision(db) for listing in _LISTINGS}
+            horizons, self._seen = self._seen if self._follow else latest, latest
+            for listing in _LISTINGS:
+                wanted = self._selection.startups if listing is STARTUPS else self._selection.events
+                if wanted is not None:
+                    self._send_table(db, scrubber, listing, wanted, horizons.get(listing.table, 0))
+
+    def _send_table(
+        self, db: sqlite3.Connection, scrubber: Scrubber, listing: Listing[Any], wanted: Filter, horizon: int
+    ) -> None:
+        while (revision := self._cursor.places.get(listing.table, 0)) < horizon:
+            # Runs and sessions go with the events that match, as in every export.
+            follows_events = listing is RUNS or listing is SESSIONS
+            records, reached = listing.changed(db, EVERYTHING if follows_events else wanted, revision)
+            due = [each for each in records if each.ingested <= horizon and _belongs(db, each, wanted)]
+            secrets = scrubber.secrets
+            for batch in _batches(span for record in due for span in self._span(db, scrubber, record)):
+                self._backend.send(batch)
+                self.sent += len(batch)
+            self.secrets += 0 if listing is RUNS else scrubber.secrets - secrets  # an event counts those of its runs
+            self._cursor.move(listing.table, min(reached, horizon) if reached > revision else horizon)
+
+    def _span(
+        self, db: sqlite3.Connection, scrubber: Scrubber, record: Session | Event | Run | Startup
+    ) -> Iterator[ReadableSpan]:
+        """Nothing for what is still going on: it is written again when it ends, and so comes round again."""
+        if isinstance(record, Session):
+            if not (self._follow and record.state is SessionState.LIVE):
+                yield self._spans.session(scrubber.session(record))
+        elif isinstance(record, Startup):
+            if record.diagnostic.status is not Status.STARTING:
+                yield self._spans.startup(scrubber.startup(record))
+        else:
+            event = record.event if isinstance(record, Run) else record
+            in_focus = self._selection is not None and event.id == self._selection.focus
+            moment, session = scrubber.moment(Moment.load(db, event), in_focus), session_of(db, event).id
+            finished = [each for each in moment.runs if each.run.status is not RunStatus.RUNNING]
+            if isinstance(record, Run):
+                yield from (self._spans.run(each, session) for each in finished if each.run.id == record.id)
+            elif len(finished) == len(moment.runs):
+                yield self._spans.event(moment, session)
+
+
+def _belongs(db: sqlite3.Connection, record: object, wanted: Filter) -> bool:
+    if wanted and isinstance(record, Run):
+        return bool(EVENTS.page(db, wanted, limit=1, after=record.event.at - 1, before=record.event.at + 1))
+    if wanted and isinstance(record, Session):
+        return bool(EVENTS.page(db, wanted & where("session", record.id), limit=1))
+    return True
+
+
+def _batches(spans: Iterator[ReadableSpan]) -> Iterator[list[ReadableSpan]]:
+    batch: list[ReadableSpan] = []
+    characters = 0
+    for span in spans:
+        batch.append(span)
+        characters += sum(len(key) + len(str(value)) for key, value in (span.attributes or {}).items())
+        if len(batch) == _BATCH_SPANS or characters > _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch

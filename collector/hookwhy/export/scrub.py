@@ -1,0 +1,124 @@
+"""The privacy rules of every export. Each record passes through here before any format sees it."""
+
+import json
+import os
+import re
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import fields, is_dataclass, replace
+from enum import Enum
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from hookwhy.config import Config
+from hookwhy.diagnose.startup_rules import startup_findings
+from hookwhy.diagnostic import rewritten, without_bodies
+from hookwhy.errors import HookwhyError
+from hookwhy.export.bodies import Bodies, without_echoes
+from hookwhy.export.moment import Moment
+from hookwhy.model import HookEntry
+from hookwhy.privacy.echoes import Phrases, as_lengths, find_echoes
+from hookwhy.privacy.mask import MARK, Masker
+from hookwhy.store.queries import environment
+from hookwhy.store.records import Body, Session
+from hookwhy.store.startups import Startup, group_of
+from hookwhy.text import well_formed
+
+T = TypeVar("T")
+
+_OWN_IDS = ("id", "startup", "session", "death", "parent_id")  # made by hookwhy, and needed to link records
+_ARGVS = ("command", "args")
+_REMEMBERED = 4096
+
+
+class Scrubber:
+    def __init__(self, db: sqlite3.Connection, config: Config, include_bodies: bool) -> None:
+        if config.errors:
+            mistakes = "\n".join(config.errors)
+            raise HookwhyError(f"nothing is exported while your secret patterns are in doubt. Fix this:\n{mistakes}")
+        self.secrets = 0  # in the records so far, counting those that were masked as they were stored
+        self._db, self._config = db, config
+        self._masker = Masker(config.patterns)
+        self._bodies = None if include_bodies else Bodies(db, self.text)
+        self._homes: set[str] = set()
+        self._home: re.Pattern[str] | None = None
+        self._short_text = lru_cache(maxsize=_REMEMBERED)(self._clean)
+        self._snapshots: dict[int | None, tuple[HookEntry, ...]] = {}
+        self._add_home(os.path.expanduser("~"))
+
+    def text(self, text: str) -> str:
+        """Masked, and with `~` for the home folder."""
+        return self._short_text(text) if len(text) < _REMEMBERED else self._clean(text)
+
+    def session(self, session: Session) -> Session:
+        self._add_home(environment(self._db, session.environment).get("HOME"))
+        session = self._deep(session)
+        if not (self._bodies and session.findings):
+            return session
+        private = [self._bodies.history(session.num, session.last_at + 1000)]
+        return replace(session, findings=without_echoes(session.findings, private, [session.cwd or ""]))
+
+    def moment(self, moment: Moment, in_focus: bool = False) -> Moment:
+        self._add_home(moment.env.get("HOME"))
+        if (snapshot := moment.event.snapshot) not in self._snapshots:
+            self._snapshots[snapshot] = self._deep(moment.configured)
+        moment = replace(self._deep(replace(moment, configured=())), configured=self._snapshots[snapshot])
+        self.secrets += moment.payload.masked
+        self.secrets += sum(r.run.command.count(MARK) + r.stdout.masked + r.stderr.masked for r in moment.runs)
+        return self._bodies.strip(moment, in_focus) if self._bodies else moment
+
+    def startup(self, startup: Startup) -> Startup:
+        startup = self._deep(startup)
+        whole = startup.diagnostic
+        self.secrets += json.dumps(whole.to_json()).count(MARK)
+        if not self._bodies or (bare := without_bodies(whole)) == whole:
+            return startup
+        # An agent's prompt is one of its arguments, and its error may quote that.
+        private = [Phrases(3, (word for word in whole.command if word not in bare.command and " " in word))]
+        bare = rewritten(bare, lambda text: as_lengths(text, find_echoes(text, private)), tuple)
+        findings = startup_findings(bare, group_of(self._db, startup).count)
+        kept = tuple(each for each in findings if not self._config.silences(each.code, bare.name))
+        return replace(startup, diagnostic=bare, findings=self._deep(kept))
+
+    def _deep(self, value: T, name: str = "") -> T:
+        """Every string at any depth, so that a field added to a record later is covered too."""
+        result: Any = value
+        if isinstance(value, str):
+            result = value if isinstance(value, Enum) or name in _OWN_IDS else self.text(value)
+        elif isinstance(value, Body):
+            text = self.text(value.text)
+            result = replace(value, data=text.encode(), masked=text.count(MARK))
+        elif isinstance(value, tuple) and name in _ARGVS:
+            result = self._argv(value)
+        elif isinstance(value, tuple):
+            result = tuple(map(self._deep, value))
+        elif isinstance(value, dict) and value:  # as JSON, since a key can be what shows its value to be secret
+            result = json.loads(self.text(json.dumps(value, ensure_ascii=False)))
+        elif is_dataclass(value) and not isinstance(value, type):
+            result = replace(value, **{f.name: self._deep(getattr(value, f.name), f.name) for f in fields(value)})
+        scrubbed: T = result
+        return scrubbed
+
+    def _argv(self, argv: Sequence[str]) -> tuple[str, ...]:
+        return tuple(map(self.text, self._masker.mask_argv(argv)))
+
+    def _clean(self, text: str) -> str:
+        text = well_formed(self._masker.mask(text)[0])
+        return self._home.sub("~", text) if self._home else text
+
+    def _add_home(self, folder: str | None) -> None:
+        if not folder or (folder := folder.rstrip("/")) in self._homes or not folder.startswith("/"):
+            return
+        self._homes |= {folder, os.path.realpath(folder)} - {"/"}
+        spellings = {
+            spelling
+            for home in self._homes
+            # In JSON, and flattened into one folder's name as agents do for their transcripts.
+            for spelling in (home, json.dumps(home)[1:-1], home.replace("/", "\\/"), re.sub("[^A-Za-z0-9]", "-", home))
+        }
+        choices = "|".join(
+            re.escape(each) + (r"(?![\w-]|\.\w)" if each[0] != "-" else r"(?=[-/])")
+            for each in sorted(spellings, key=len, reverse=True)
+        )
+        self._home = re.compile(rf"(?=[-/\\])(?:(?<![\w.\\-])|(?<=\\[nrt])|(?<=-[A-Za-z])|(?<=\dm))(?:{choices})")
+        self._short_text.cache_clear()

@@ -1,0 +1,37 @@
+"""`hookwhy open`."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+import click
+
+from hookwhy_console.cli.common import say
+
+
+@click.command()
+@click.argument("path", metavar="BUNDLE", type=click.Path(readable=False, path_type=Path))
+def command(path: Path) -> None:
+    """Look at a bundle in the console, read-only.
+
+    Its records stay apart from your own history, and no command in it is ever run. With no terminal, it checks the
+    bundle and prints its report as Markdown.
+
+    \b
+    Examples:
+      hookwhy open report.zip
+      hookwhy open report.zip | less
+    """
+    from hookwhy.export.bundle import open_bundle
+
+    for number in (signal.SIGTERM, signal.SIGHUP):  # leave no unpacked copy behind
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    with open_bundle(path) as bundle:
+        if sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
+            from hookwhy_console.tui.launch import open_console
+
+            open_console(bundle.home, database=bundle.database, read_only=True, banner=bundle.title)
+        else:
+            sys.stdout.buffer.write(bundle.markdown().encode())
+            say(f"{bundle.title}; open it in a terminal to browse it")
