@@ -150,6 +150,12 @@ def test_gemini_wraps_a_later_copy_with_the_same_text_and_keeps_the_launcher_the
     assert gemini.status().recording
 
 
+def test_gemini_leaves_a_hook_that_has_no_time_to_spare(gemini):
+    gemini.write({"hooks": {"BeforeTool": [{"hooks": [{"type": "command", "command": "./guard.sh", "timeout": 30}]}]}})
+    assert "its timeout is only 30 ms" in gemini.install().stderr
+    assert "hookwhy-prelude" not in gemini.file.read_text()
+
+
 def test_gemini_loses_the_name_it_was_given_even_after_the_command_is_edited(gemini):
     gemini.write(gemini.settings("./old.sh"))
     gemini.install()

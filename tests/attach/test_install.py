@@ -72,6 +72,12 @@ def test_witness_only_touches_no_hook(agent):
     assert "hookwhy-prelude" not in text and "hookwhy-prefix" not in text
 
 
+def test_a_hook_that_records_itself_is_left_as_it_is(agent):
+    agent.write(agent.settings(f"hookwhy wrap --agent {agent.name} -- ./guard.sh"))
+    assert "unrecorded" not in agent.install().stderr
+    assert "hookwhy-prelude" not in agent.file.read_text()
+
+
 def test_a_file_that_does_not_parse_is_refused_with_its_line(agent, scratch):
     agent.write('a = 1\nb = "open\n' if agent.file.suffix == ".toml" else '{\n"hooks": {},\n}')
     before = snapshot(scratch)

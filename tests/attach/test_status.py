@@ -23,14 +23,14 @@ def gemini(project):
     return agent
 
 
+@pytest.mark.parametrize("agent", ["claude", "gemini", "agent-code"], indirect=True)  # Codex waits for approval
 def test_a_healthy_attachment_has_no_findings(agent, home):
     assert attachments(home) == []
-    if agent.name != "codex":  # which waits for approval
-        agent.write(agent.settings("./guard.sh"))
-        agent.install()
-        status = agent.status()
-        assert (status.state, status.findings, status.unrecorded) == ("recording", [], ())
-        assert (status.file, status.project) == (str(agent.file), str(agent.project))
+    agent.write(agent.settings("./guard.sh"))
+    agent.install()
+    status = agent.status()
+    assert (status.state, status.findings, status.unrecorded) == ("recording", [], ())
+    assert (status.file, status.project) == (str(agent.file), str(agent.project))
 
 
 def test_a_launcher_that_could_not_record_says_since_when_and_why(gemini, home):
@@ -89,4 +89,4 @@ def test_a_missing_prefix_is_an_error_because_it_breaks_the_agent(project):
 
 
 def test_the_status_command_lists_attachments(gemini):
-    assert str(gemini.project.name) in hookwhy("status").stdout
+    assert "/.gemini/settings.json): recording" in hookwhy("status").stdout

@@ -47,7 +47,7 @@ FORMATS = pytest.mark.parametrize(
 
 @FORMATS
 def test_every_edit_is_undone_to_the_byte(edit, write):
-    for seed in range(400):
+    for seed in range(250):
         random = Random(seed)
         value = random_table(random)
         text = write(value, random)

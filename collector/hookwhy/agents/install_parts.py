@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hookwhy.agents.base import HookConfig
-from hookwhy.agents.hook_table import Table
+from hookwhy.agents.hook_table import Table, is_tapped
 from hookwhy.agents.installing import WITNESS_ONLY, Editors, Installer, Scope, Site, Trouble, Unrecorded
 from hookwhy.capture.launcher import is_witness, prelude_line, strip_prelude, witness_command
 from hookwhy.model import HookEntry, Json, Place
@@ -106,7 +106,8 @@ class PreludeInstaller(WitnessInstaller):
         for command in list(self.commands(editor)):
             if command.is_witness:
                 continue
-            wanted = not self.reason_to_leave(site, str(editor.path), command.event, command.original, config)
+            reason = self.reason_to_leave(site, str(editor.path), command.event, command.original, config)
+            wanted = not reason and not is_tapped(command.original)  # `hookwhy wrap` records itself
             if wanted and command.written.startswith(f"{line}\n"):
                 continue
             if command.is_wrapped:
@@ -122,7 +123,9 @@ class PreludeInstaller(WitnessInstaller):
 
     def unrecorded(self, site: Site, editors: Editors, config: HookConfig) -> list[Unrecorded]:
         wrapped = {
-            str(path): {(command.event, command.original) for command in self.commands(editor) if command.is_wrapped}
+            str(path): {
+                (command.event, command.original) for command in self.commands(editor) if is_tapped(command.written)
+            }
             for path, editor in editors.items()
         }
         return [

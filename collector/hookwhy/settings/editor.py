@@ -59,7 +59,10 @@ class Editor(ABC):
     def append(self, path: KeyPath, item: Any) -> None:
         """Add to the end of the list at `path`, making the list and the tables around it as needed."""
         self._grow(path, list)
-        self._commit(self._add(path, None, item), path, [*(self.get(*path) or ()), item])
+        if self.has(*path) or not self._can_make(path):
+            self._commit(self._add(path, None, item), path, [*(self.get(*path) or ()), item])
+        else:
+            self._commit(self._add(path[:-1], str(path[-1]), [item]), path, [item])
 
     def remove(self, path: KeyPath) -> None:
         """Take out a value, and any list or table that was made to hold it and is now empty."""
@@ -103,7 +106,7 @@ class Editor(ABC):
 
     @abstractmethod
     def _can_make(self, path: KeyPath) -> bool:
-        """Whether a missing list or table at `path` is written out before anything is put in it."""
+        """Whether a missing list or table at `path` has brackets, and not a header that implies it."""
 
     def _vanishes(self, path: KeyPath) -> bool:
         """Whether the list or table at `path` has no text of its own, and so goes with its last member."""
@@ -122,8 +125,8 @@ class Editor(ABC):
             return
         self._grow(path[:-1], dict)
         self.memo.pop(json.dumps(path), None)
-        if self._can_make(path):
-            self._commit(self._add(path[:-1], str(path[-1]), kind()), path, kind())
+        if kind is dict and self._can_make(path):
+            self._commit(self._add(path[:-1], str(path[-1]), {}), path, {})
 
     def _tidy(self, path: KeyPath) -> None:
         if not (brackets := self._brackets(path)):

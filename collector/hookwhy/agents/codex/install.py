@@ -28,8 +28,9 @@ class CodexInstaller(PreludeInstaller):
         return folder / "hooks.json", folder / "config.toml"
 
     def fault(self, editor: Editor) -> Fault | None:
-        fault = super().fault(editor)
-        return None if fault and fault.quirk is Quirk.BOM and editor.path.suffix == ".toml" else fault
+        if editor.path.suffix == ".toml":
+            return next((fault for fault in editor.faults if fault.quirk is not Quirk.BOM), None)
+        return super().fault(editor)
 
     def tables(self, place: Place) -> list[Table]:
         return read_hooks(place).tables
@@ -103,7 +104,7 @@ def _unapproved(site: Site, editors: Editors) -> list[Handler]:
 
 
 def _is_ours(handler: Handler) -> bool:
-    return handler.is_witness or not handler.entry.unseen
+    return handler.is_witness or handler.raw.get("command", handler.entry.command) != handler.entry.command
 
 
 def _why_no_prelude() -> str | None:

@@ -11,7 +11,9 @@ from hookwhy.agents.installing import Editors, Scope, Site
 from hookwhy.model import Place
 from hookwhy.settings.editor import Editor
 from hookwhy.settings.jsonedit import JsonEditor
-from hookwhy.text import make_id
+from hookwhy.text import duration, make_id
+
+_SHORTEST_TIMEOUT = 0.5  # seconds. The tap's start counts against it, and a guard that times out fails open.
 
 
 class GeminiInstaller(PreludeInstaller):
@@ -61,6 +63,8 @@ class GeminiInstaller(PreludeInstaller):
             return reason
         if any(entry.name == "" for entry in same):
             return 'its "name" is empty; remove that or fill it in'
+        if hurried := [e.timeout_seconds for e in same if e.timeout_seconds and e.timeout_seconds < _SHORTEST_TIMEOUT]:
+            return f"its timeout is only {duration(hurried[0] * 1000)}, and recording would use up part of that"
         if twins:
             return f"the same hook is in {twins[0].file}, and with a prelude on one copy both would run; remove one"
         return None
