@@ -23,6 +23,7 @@ class Batch:
         self.tokens: dict[tuple[object, ...], str] = {}  # of the search index, by the facets that they stand for
         self.after_commit: list[Callable[[], object]] = []
         self._first_stamp = self._stamp = meta(db, "ingested") or 0
+        self._paths: dict[str, str] = {}
         self._numbers: dict[tuple[str, ...], int] = {}
 
     def stamp(self) -> int:
@@ -37,6 +38,12 @@ class Batch:
     def clean(self, text: str) -> str:
         """Masked, and fit for a TEXT column."""
         return well_formed(self.mask(text)[0])
+
+    def path(self, path: str | None) -> str | None:
+        """As `clean`, for the few values that every record repeats."""
+        if path and path not in self._paths:
+            self._paths[path] = self.clean(path)
+        return path and self._paths[path]
 
     def facet(self, field: str, value: str) -> int:
         return self._number("facets", ("field", "value"), field, value)

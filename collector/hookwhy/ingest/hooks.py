@@ -15,7 +15,7 @@ from hookwhy.ingest.sessions import Sessions
 from hookwhy.ingest.snapshots import Snapshots
 from hookwhy.model import EventInfo, Json, Place
 from hookwhy.store.queries import EVENTS
-from hookwhy.text import make_id, well_formed
+from hookwhy.text import make_id
 
 
 @dataclass(slots=True)
@@ -96,8 +96,8 @@ def _facts(batch: Batch, seen: Observation, reading: Reading, place: Place) -> J
         "mode": info.permission_mode,
         "subject": info.subject,
         "summary": info.summary,
-        "cwd": info.cwd or (seen.cwd and well_formed(seen.cwd)),
-        "project": well_formed(place.project),
+        "cwd": info.cwd or batch.path(seen.cwd),
+        "project": batch.path(place.project),
         "partial": reading.partial,
         "environment": batch.environment(seen.env),
         "imported": seen.imported,

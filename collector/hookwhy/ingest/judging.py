@@ -71,7 +71,7 @@ def run_row(
         "entry": match.index,
         "config_known": match.known,
         "environment": batch.environment(seen.env),
-        "cwd": seen.cwd and well_formed(seen.cwd),
+        "cwd": batch.path(seen.cwd),
         "stdout_size": sizes[0],
         "stderr_size": sizes[1],
         "masked": secrets + sum(text.secrets for text in written),
