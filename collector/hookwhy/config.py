@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 import tomllib
 from collections.abc import Iterator
 from enum import StrEnum
@@ -60,7 +61,9 @@ def read_config(path: str) -> Config:
     """Never raises."""
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            data = file.read(_LARGEST_FILE + 1) or b""
+            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                return _unreadable(path, "it is not a file")
+            data = file.read(_LARGEST_FILE + 1)
     except (FileNotFoundError, NotADirectoryError):
         return _unreadable(path, "it is a link to a file that is gone") if os.path.islink(path) else Config()
     except OSError as error:
@@ -162,7 +165,7 @@ class _Reader:
                 self._fail((*path, "code") if "code" in table else path, "a [[silence]] rule needs a `code`, in quotes")
             elif hook is not None and not (isinstance(hook, str) and hook):
                 self._fail((*path, "hook"), "`hook` must be part of the hook's command, in quotes")
-            else:
+            elif set(table) <= set(_KEYS["silence"]):  # a misspelt `hook` must not silence every hook
                 yield Silence(code, hook, self._line((*path, "code")))
 
     def _days(self, value: object) -> float | None:

@@ -16,7 +16,7 @@ from hookwhy.diagnostic import rewritten, without_bodies
 from hookwhy.errors import HookwhyError
 from hookwhy.export.bodies import Bodies, without_echoes
 from hookwhy.export.moment import Moment
-from hookwhy.model import HookEntry
+from hookwhy.model import Finding, HookEntry
 from hookwhy.privacy.echoes import Phrases, as_lengths, find_echoes
 from hookwhy.privacy.mask import MARK, Masker
 from hookwhy.store.queries import environment
@@ -29,6 +29,7 @@ T = TypeVar("T")
 _OWN_IDS = ("id", "startup", "session", "death", "parent_id")  # made by hookwhy, and needed to link records
 _ARGVS = ("command", "args")
 _REMEMBERED = 4096
+_STUMP = re.compile(r"(?<![^\s`\"'=:])[^\s`\"'=:…]{1,200}…")
 
 
 class Scrubber:
@@ -62,7 +63,10 @@ class Scrubber:
         self._add_home(moment.env.get("HOME"))
         if (snapshot := moment.event.snapshot) not in self._snapshots:
             self._snapshots[snapshot] = self._deep(moment.configured)
-        moment = replace(self._deep(replace(moment, configured=())), configured=self._snapshots[snapshot])
+        stored, moment = moment, self._deep(replace(moment, configured=()))
+        moment = replace(moment, configured=self._snapshots[snapshot])
+        if _marks(moment) > _marks(stored):
+            moment = _without_stumps(moment)
         self.secrets += moment.payload.masked
         self.secrets += sum(r.run.command.count(MARK) + r.stdout.masked + r.stderr.masked for r in moment.runs)
         return self._bodies.strip(moment, in_focus) if self._bodies else moment
@@ -122,3 +126,24 @@ class Scrubber:
         )
         self._home = re.compile(rf"(?=[-/\\])(?:(?<![\w.\\-])|(?<=\\[nrt])|(?<=-[A-Za-z])|(?<=\dm))(?:{choices})")
         self._short_text.cache_clear()
+
+
+def _marks(moment: Moment) -> int:
+    bodies = (moment.payload, *(body for run in moment.runs for body in (run.stdout, run.stderr)))
+    return sum(body.data.count(MARK.encode()) for body in bodies)
+
+
+def _without_stumps(moment: Moment) -> Moment:
+    """Text that was shortened before its secrets were masked may end in the start of one, which no rule can tell."""
+
+    def cut(text: str) -> str:
+        return _STUMP.sub("…", text)
+
+    def edited(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+        return tuple(replace(each, message=cut(each.message), fix=cut(each.fix)) for each in findings)
+
+    event = replace(moment.event, summary=cut(moment.event.summary), findings=edited(moment.event.findings))
+    runs = (
+        replace(each, run=replace(each.run, event=event, findings=edited(each.run.findings))) for each in moment.runs
+    )
+    return replace(moment, event=event, runs=tuple(runs))

@@ -26,8 +26,12 @@ _PHRASES = (
 )
 _LENGTH = re.compile(rf"<\d{{1,12}} characters?(?:[:,] (?:{'|'.join(map(re.escape, _PHRASES))}))*>")
 _NAME = re.compile(r"[\w.:@/+\[\]-]{1,160}")
+_EVENT_WORDS = re.compile(
+    r"(?:session|subagent)_(?:start|stop|end)|(?:pre|post)_(?:tool|model)|prompt|permission|stop|compact|notification"
+)
 _KEY = re.compile(r"[A-Za-z_]\w{0,63}", re.ASCII)
-_BLANK = " \t\r\n\ufeff"
+# What JavaScript trims from a reply.
+_BLANK = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))
 
 
 def _words(text: str) -> frozenset[str]:
@@ -91,7 +95,7 @@ def is_reduced(payload: object) -> bool:
 
 def reduce_payload(payload: dict[str, Any], size: int) -> dict[str, Any]:
     """`size` is that of the payload as it was sent, in bytes."""
-    if _SESSION_KEYS.isdisjoint(payload) and not _is_name(payload.get("event")):
+    if _SESSION_KEYS.isdisjoint(payload) and not _EVENT_WORDS.fullmatch(str(payload.get("event"))):
         kept = _reduce_bare(payload)
     else:
         about_tool = "tool_name" in payload or "tool" in payload
@@ -102,6 +106,8 @@ def reduce_payload(payload: dict[str, Any], size: int) -> dict[str, Any]:
 
 def _reduce_bare(payload: dict[str, Any]) -> dict[str, Any]:
     """With no session in it, the payload may be a tool's input and nothing else, so even its keys are private."""
+    if set(payload) - {SIZE_KEY} == {"cwd"} and isinstance(payload["cwd"], str):
+        return {"cwd": payload["cwd"]}
     kept = {key: value for key, value in payload.items() if key in ("turn", "is_error") and isinstance(value, int)}
     names = {"tool": payload["tool"]} if "is_error" in kept and _is_name(payload.get("tool")) else {}
     prompt = {"user_input": length_of(payload["user_input"])} if "turn" in kept and "user_input" in payload else {}
