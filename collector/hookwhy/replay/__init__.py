@@ -1,1 +1,1 @@
-"""Running a hook again, on a recorded or a made-up event."""
+"""Running hooks without their agent: on recorded events (replay) and on made-up ones (try)."""

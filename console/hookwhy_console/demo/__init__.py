@@ -1,1 +1,1 @@
-"""A scripted coding session, played through the real pipeline."""
+"""The demo: made-up agents that run real hooks and real workers through the real pipeline."""

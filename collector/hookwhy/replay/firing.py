@@ -1,0 +1,76 @@
+"""Firing an event at hooks in place of their agent: which of them it would pick, and what it would make of them."""
+
+import tempfile
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from hookwhy.agents.base import Agent, Launch
+from hookwhy.model import Effect, EventInfo, HookEntry, Outcome, Place, Verdict
+from hookwhy.replay.process import run_process
+
+
+@dataclass(frozen=True)
+class Shot:
+    """One event, ready to be given to hooks."""
+
+    agent: Agent
+    event: EventInfo
+    payload: bytes
+    place: Place  # here `env` is the hook's whole environment
+    cwd: str
+    cancel: threading.Event = field(default_factory=threading.Event)
+    timeout_seconds: float | None = None  # in place of the hook's own
+
+
+@dataclass(frozen=True)
+class Fired:
+    entry: HookEntry
+    outcome: Outcome
+    verdict: Verdict
+
+
+def picked(agent: Agent, entries: Iterable[HookEntry], event: EventInfo) -> list[HookEntry]:
+    """The entries that the agent would run for this event, whatever their type."""
+    chosen = [entry for entry in entries if not entry.off and agent.selects(entry, event)]
+    if agent.runs_identical_hooks:
+        return chosen
+    distinct: dict[object, HookEntry] = {}
+    for entry in chosen:
+        distinct.setdefault((entry.type, entry.name, entry.command, entry.args, entry.plugin_root), entry)
+    return list(distinct.values())
+
+
+def fire(shot: Shot, entry: HookEntry, launch: Launch | None = None) -> Fired:
+    """Run one hook and judge its answer. `launch` replaces the agent's own way of starting it."""
+    agent = shot.agent
+    if shot.timeout_seconds:
+        entry = replace(entry, timeout_seconds=shot.timeout_seconds)
+    launch = launch or agent.launch(entry, shot.event, shot.place)
+    timeout = agent.timeout_seconds(shot.event.name, entry)
+
+    def run(stdin: bytes, variables: Mapping[str, str]) -> Outcome:
+        return run_process(launch, stdin, shot.cwd, {**shot.place.env, "PWD": shot.cwd, **variables}, timeout, shot.cancel)
+
+    if variable := agent.tap.payload_variable:
+        with tempfile.TemporaryDirectory(prefix="hookwhy-", ignore_cleanup_errors=True) as folder:
+            (file := Path(folder, "payload.json")).write_bytes(shot.payload)
+            outcome = run(b"", {variable: str(file)})
+    else:
+        outcome = run(shot.payload, {})
+    return Fired(entry, outcome, agent.judge(shot.event, outcome, entry))
+
+
+def fire_together(shot: Shot, hooks: Sequence[tuple[HookEntry, Launch | None]]) -> list[Fired]:
+    with ThreadPoolExecutor(max(len(hooks), 1)) as pool:
+        try:
+            return list(pool.map(lambda hook: fire(shot, *hook), hooks))
+        except BaseException:
+            shot.cancel.set()  # or the pool would wait for hooks that nobody is going to end
+            raise
+
+
+def combined(shot: Shot, answers: Iterable[Fired]) -> Effect:
+    return shot.agent.combine(shot.event, [answer.verdict.effect for answer in answers])

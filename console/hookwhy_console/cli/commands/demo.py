@@ -1,0 +1,65 @@
+"""`hookwhy demo`."""
+
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from hookwhy.home import Home
+from hookwhy.text import now
+from hookwhy_console.cli.common import say
+
+BANNER = "DEMO: made-up sessions, real hooks, in a throwaway folder. Nothing of yours is touched."
+
+
+@click.command()
+@click.option("--headless", is_flag=True, help="Play it at once and print a summary, with no console.")
+def command(headless: bool) -> None:
+    """Watch made-up sessions go through real hooks.
+
+    Needs no agent and touches nothing of yours. The records are thrown away afterwards, unless HOOKWHY_HOME
+    is set: then they stay there, to try the other commands on.
+
+    \b
+    Examples:
+      hookwhy demo
+      export HOOKWHY_HOME=$(mktemp -d); hookwhy demo --headless; hookwhy why
+    """
+    from hookwhy_console.demo import player
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    kept = bool(os.environ.get("HOOKWHY_HOME"))
+    with _home(kept) as home:
+        if headless or not (sys.stdin.isatty() and sys.stdout.isatty()) or os.environ.get("TERM") == "dumb":
+            from hookwhy_console.demo.summary import print_summary
+
+            if not headless:
+                say("there is no terminal for the console, so the demo ends with a summary")
+            click.echo(BANNER)
+            since = now()
+            player.play(home)
+            print_summary(home, player.stage_for(home), since)
+        else:
+            from hookwhy_console.tui.launch import open_console
+
+            with player.playing(home):
+                open_console(home, banner=BANNER)
+    if kept:
+        say(f"the demo's records are kept in {home.root}, and its projects in {player.stage_for(home).folder}")
+    else:
+        say("that was a demo, and its records are gone. Record a session of your own with `hookwhy run -- claude`.")
+
+
+@contextmanager
+def _home(kept: bool) -> Iterator[Home]:
+    if kept:
+        yield Home.locate()
+    else:
+        with tempfile.TemporaryDirectory(prefix="hookwhy-", ignore_cleanup_errors=True) as folder:
+            yield Home(Path(folder))

@@ -1,0 +1,88 @@
+"""A stand-in for an agent. It announces events, runs the hooks in its settings, and obeys what they answer."""
+
+import json
+import threading
+import uuid
+from dataclasses import replace
+
+from hookwhy import agents
+from hookwhy.agents.base import Launch
+from hookwhy.capture.launcher import witness_command
+from hookwhy.model import BLOCKS, Effect, HookEntry, Json, Kind
+from hookwhy.replay.firing import Shot, combined, fire_together, picked
+from hookwhy_console.demo.stage import Project, Stage
+
+
+class InterruptedPlayError(Exception):
+    pass
+
+
+class Actor:
+    """No tool call is ever carried out: only hooks run."""
+
+    def __init__(self, stage: Stage, project: Project, pace: float, stop: threading.Event) -> None:
+        self._agent, self._place = agents.get(project.agent), stage.place(project)
+        self._launcher, self._pace, self._stop = stage.launcher(project), pace, stop
+        # A machine may have managed hooks too, and those are not the demo's to run.
+        configured = self._agent.load_config(self._place).entries
+        self._entries = [entry for entry in configured if entry.file.startswith(self._place.project)]
+        self._known: Json = {"session_id": str(uuid.uuid4())}
+        self._subagent: Json = {}
+        self._task: Json = {}
+
+    def __enter__(self) -> "Actor":
+        self._announce(Kind.SESSION_START)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pace, self._stop = 0, threading.Event()
+        self._announce(Kind.SESSION_END)
+
+    def path(self, name: str) -> str:
+        return f"{self._place.project}/{name}"
+
+    def prompt(self, text: str, mode: str = "default") -> None:
+        turn = str(uuid.uuid4())
+        self._known |= {"prompt": text, "permission_mode": mode, "prompt_id": turn, "turn_id": turn}
+        self._announce(Kind.PROMPT)
+
+    def shell(self, command: str, output: str = "") -> None:
+        self.call(self._agent.shell_tool or "", {"command": command}, output)
+
+    def call(self, tool: str, given: Json, output: str = "") -> None:
+        facts = {"tool_input": given, "tool_use_id": f"call_{uuid.uuid4().hex[:20]}"}
+        if self._announce(Kind.PRE_TOOL, tool, facts) not in BLOCKS:
+            self._announce(Kind.POST_TOOL, tool, facts | {"tool_response": {"output": output}})
+
+    def begin_subagent(self, task: str) -> None:
+        self._task = {"tool_input": {"description": task, "prompt": task}, "tool_use_id": f"call_{uuid.uuid4().hex[:20]}"}
+        self._announce(Kind.PRE_TOOL, "Agent", self._task)
+        self._subagent = {"agent_id": uuid.uuid4().hex[:17], "agent_type": "Explore"}
+        self._announce(Kind.SUBAGENT_START)
+
+    def end_subagent(self, report: str) -> None:
+        self._announce(Kind.SUBAGENT_STOP, facts={"last_assistant_message": report})
+        self._subagent = {}
+        self._announce(Kind.POST_TOOL, "Agent", self._task | {"tool_response": {"output": report}})
+
+    def answer(self, text: str, again: bool = False) -> bool:
+        """Whether the turn is over."""
+        facts = {"last_assistant_message": text, "prompt_response": text, "stop_hook_active": again}
+        return self._announce(Kind.STOP, facts=facts) is not Effect.CONTINUED
+
+    def _announce(self, kind: Kind, tool: str | None = None, facts: Json | None = None) -> Effect:
+        if self._stop.wait(self._pace * (0.3 if kind is Kind.POST_TOOL else 1)):
+            raise InterruptedPlayError
+        agent, place = self._agent, self._place
+        name = next(name for name, spec in agent.events.items() if spec.kind is kind)
+        sample, known = agent.sample_payload(name, tool, place), self._known | (facts or {})
+        payload = {key: known.get(key, value) for key, value in sample.items()} | self._subagent
+        event = agent.read_event(payload, place.env, name)
+        shot = Shot(agent, event, json.dumps(payload).encode() + b"\n", place, place.project, self._stop)
+        hooks = [*picked(agent, self._entries, event), HookEntry(name, witness_command(self._launcher), "")]
+        return combined(shot, fire_together(shot, [(entry, self._attached(shot, entry)) for entry in hooks]))
+
+    def _attached(self, shot: Shot, entry: HookEntry) -> Launch:
+        """Through the launcher's prefix for every agent, since a prelude would need bash."""
+        launch = self._agent.launch(entry, shot.event, shot.place)
+        return replace(launch, argv=(str(self._launcher.prefix), launch.argv[-1]))

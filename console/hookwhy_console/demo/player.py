@@ -1,0 +1,83 @@
+"""Playing the demo into a home, and leaving no process behind."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hookwhy.capture.wake import collector_is_running
+from hookwhy.errors import HookwhyError
+from hookwhy.home import Home
+from hookwhy.ingest.control import stop_collector
+from hookwhy.ingest.sync import catch_up
+from hookwhy_console.demo.stage import Stage
+
+LIVE_PACE = 0.5
+_START_SECONDS = 20
+
+
+def stage_for(home: Home, folder: Path | None = None) -> Stage:
+    """By default inside the home, so that its hooks can be replayed for as long as its records are kept."""
+    return Stage((folder or home.root / "demo").resolve(), home)
+
+
+def play(home: Home, pace: float = 0, folder: Path | None = None) -> None:
+    """Returns when all of it is in the database. `pace` is the pause before an event, in seconds."""
+    with playing(home, pace, folder) as wait:
+        wait()
+
+
+@contextmanager
+def playing(home: Home, pace: float = LIVE_PACE, folder: Path | None = None) -> Iterator[Callable[[], object]]:
+    """Plays in the background, and gives a function that waits for the end. Leaving the block cuts the play short."""
+    stage = stage_for(home, folder)
+    stage.build()
+    with _collector(home), tempfile.TemporaryFile() as complaints:
+        story = subprocess.Popen(
+            [sys.executable, "-I", "-m", "hookwhy_console.demo.story", str(pace)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=complaints,
+            cwd=stage.folder,
+            env=stage.env,
+            start_new_session=True,
+        )
+        try:
+            yield story.wait
+        finally:
+            story.communicate()
+        if story.returncode:
+            complaints.seek(0)
+            last_words = complaints.read().decode(errors="replace").strip().rpartition("\n")[2]
+            raise HookwhyError(f"the demo broke off: {last_words or f'exit {story.returncode}'}")
+
+
+@contextmanager
+def _collector(home: Home) -> Iterator[None]:
+    """Started before any hook can wake one, so that there is exactly one to stop. One that was up already stays."""
+    if collector_is_running(home):
+        yield
+        catch_up(home)
+        return
+    collector = subprocess.Popen(
+        [sys.executable, "-I", "-m", "hookwhy.ingest", str(home.root)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        env={},
+        start_new_session=True,
+    )
+    try:
+        deadline = time.monotonic() + _START_SECONDS
+        while not collector_is_running(home) and collector.poll() is None and time.monotonic() < deadline:
+            time.sleep(0.02)
+        yield
+        catch_up(home)
+    finally:
+        stop_collector(home)  # it may be a successor, if the first went idle while the console was open
+        collector.kill()
+        collector.wait()
