@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from hookwhy import agents
 from hookwhy.errors import HookwhyError
 from hookwhy.model import BLOCKS, Effect, Kind, Outcome, Place, RunStatus
+from hookwhy.privacy.reduce import reduce_output
+from tests.support.verdicts import judge_row, recorded_rows
 
 PLACE = Place("/project", {})
 
@@ -112,3 +114,10 @@ def test_no_payload_or_reply_makes_an_agent_raise(value, code):
             verdict = agent.judge(event, outcome, None)
             assert isinstance(event.summary, str)
             assert (verdict.cause is not None) == (verdict.effect in (*BLOCKS, Effect.FEEDBACK))
+
+
+@pytest.mark.parametrize("name", ["gemini", "codex"])
+def test_recorded_effects_survive_metadata_mode(name):
+    for row in recorded_rows(name):
+        reduced = row | {stream: reduce_output(row[stream]) for stream in ("stdout", "stderr")}
+        assert judge_row(reduced).effect == row["effect"], row

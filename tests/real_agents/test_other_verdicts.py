@@ -5,6 +5,8 @@ import shlex
 
 import pytest
 
+from hookwhy import agents
+from tests.real_agents import mock_model
 from tests.real_agents.codex_server import approve, asks_the_user, list_hooks
 from tests.real_agents.rig import on
 from tests.support.verdicts import judge, specific
@@ -95,3 +97,68 @@ def test_a_permission_request_in_codex(make_rig, answer, effect):
     assert (rig.project / "answered").exists()
     assert ("asked" if asked else "allowed" if (rig.project / "ran").exists() else "blocked") == effect
     assert judge("codex", "PermissionRequest", **answer).effect == effect
+
+
+SPAWN = {
+    "type": "function_call",
+    "namespace": "multi_agent_v1",
+    "name": "spawn_agent",
+    "arguments": '{"message": "Go"}',
+}
+PATCH = {
+    "type": "custom_tool_call",
+    "name": "apply_patch",
+    "input": "*** Begin Patch\n*** Add File: a\n+a\n*** End Patch\n",
+}
+
+
+@pytest.fixture
+def codex(make_rig, monkeypatch):
+    """Its model can also be given a whole output item to send."""
+
+    def turn(call, number):
+        events = mock_model.openai_turn(None if isinstance(call, dict) else call, number)
+        if isinstance(call, dict):
+            events[1]["item"] = call | {"call_id": f"call_{number}"}
+        return events
+
+    monkeypatch.setitem(mock_model.TURNS, "/v1/responses", turn)
+    return make_rig("codex")
+
+
+@pytest.mark.parametrize("event", ["PreCompact", "PostCompact"])
+@pytest.mark.parametrize(
+    ("answer", "effect"),
+    [({"stderr": "no", "code": 2}, "proceeded"), ({"stdout": STOP}, "stopped"), ({"code": 1, **CLOSED}, "blocked")],
+)
+def test_compaction_in_codex(codex, event, answer, effect):
+    codex.set_hooks({event: hook(**answer)})
+    result = codex.run("true", args=["-c", "model_auto_compact_token_limit=1000"])
+    assert (codex.project / "answered").exists()
+    assert (len(result.model_requests) == 3) == (effect == "proceeded")
+    assert judge("codex", event, **answer).effect == effect
+
+
+@pytest.mark.parametrize(
+    ("event", "answer", "effect", "requests"),
+    [
+        ("SubagentStart", {"stdout": STOP}, "proceeded", 4),
+        ("SubagentStart", {"code": 1, **CLOSED}, "blocked", 3),
+        ("SubagentStop", {"stderr": "no", "code": 2}, "blocked", 5),
+    ],
+)
+def test_subagents_in_codex(codex, event, answer, effect, requests):
+    # The parent has to take the script's next call before its child does, and to outlive the child.
+    hooks = {"SubagentStart": on("sleep 2")}
+    codex.set_hooks(hooks | {event: hooks.get(event, []) + hook(**answer)})
+    assert len(codex.run(SPAWN, "sleep 6").model_requests) == requests
+    assert judge("codex", event, **answer).effect == effect
+
+
+@pytest.mark.parametrize(("call", "expected"), [(PATCH, {"Edit", "Write"}), (SPAWN, {"Agent"})])
+def test_matcher_aliases_in_codex(codex, call, expected):
+    names = ("Edit", "Write", "MultiEdit", "Agent", "Task")
+    codex.set_hooks({"PreToolUse": [group for name in names for group in on(f"touch m-{name}", matcher=name)]})
+    codex.run(call, args=["-m", "gpt-5.5"] * (call is PATCH))
+    assert {path.name.removeprefix("m-") for path in codex.project.glob("m-*")} == expected
+    assert {name for name in names if agents.get("codex").matches(name, call["name"], "PreToolUse")} == expected

@@ -38,7 +38,8 @@ _INPUTS: dict[str, Json] = {
 TOOLS = (
     *_INPUTS,
     *("send_input", "wait_agent", "resume_agent", "close_agent", "request_user_input", "request_permissions"),
-    *("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"),
+    *("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource", "list_agent_models"),
+    *("create_goal", "get_goal", "update_goal"),
 )
 ALIASES = {"apply_patch": ("Edit", "Write"), "spawn_agent": ("Agent",)}  # other names that matchers know them by
 

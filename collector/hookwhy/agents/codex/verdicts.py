@@ -70,7 +70,7 @@ def _failed(name: str, failure: _Failure, fails_closed: bool, in_background: boo
     if not fails_closed or in_background or name not in replies.READ_REPLIES:
         guarded = EVENTS[name].can_block and not in_background and undecided(name) is Effect.PROCEEDED
         return Verdict(undecided(name), failed_open=guarded, flaws=flaws)
-    if name in ("PostCompact", "SubagentStart", "Interrupt"):
+    if name == "Interrupt":
         return Verdict(Effect.UNKNOWN, flaws=flaws)  # the option is accepted here, and what it does is not known
     return replace(_refusal(name, 'the hook failed, and it has "onFailure": "block"', Cause.ERROR), flaws=flaws)
 
