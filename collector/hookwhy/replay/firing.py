@@ -52,7 +52,9 @@ def fire(shot: Shot, entry: HookEntry, launch: Launch | None = None) -> Fired:
     timeout = agent.timeout_seconds(shot.event.name, entry)
 
     def run(stdin: bytes, variables: Mapping[str, str]) -> Outcome:
-        return run_process(launch, stdin, shot.cwd, {**shot.place.env, "PWD": shot.cwd, **variables}, timeout, shot.cancel)
+        return run_process(
+            launch, stdin, shot.cwd, {**shot.place.env, "PWD": shot.cwd, **variables}, timeout, shot.cancel
+        )
 
     if variable := agent.tap.payload_variable:
         with tempfile.TemporaryDirectory(prefix="hookwhy-", ignore_cleanup_errors=True) as folder:

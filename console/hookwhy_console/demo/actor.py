@@ -55,7 +55,10 @@ class Actor:
             self._announce(Kind.POST_TOOL, tool, facts | {"tool_response": {"output": output}})
 
     def begin_subagent(self, task: str) -> None:
-        self._task = {"tool_input": {"description": task, "prompt": task}, "tool_use_id": f"call_{uuid.uuid4().hex[:20]}"}
+        self._task = {
+            "tool_input": {"description": task, "prompt": task},
+            "tool_use_id": f"call_{uuid.uuid4().hex[:20]}",
+        }
         self._announce(Kind.PRE_TOOL, "Agent", self._task)
         self._subagent = {"agent_id": uuid.uuid4().hex[:17], "agent_type": "Explore"}
         self._announce(Kind.SUBAGENT_START)
@@ -68,7 +71,7 @@ class Actor:
     def answer(self, text: str, again: bool = False) -> bool:
         """Whether the turn is over."""
         facts = {"last_assistant_message": text, "prompt_response": text, "stop_hook_active": again}
-        return self._announce(Kind.STOP, facts=facts) is not Effect.CONTINUED
+        return self._announce(Kind.STOP, facts=facts) not in (Effect.BLOCKED, Effect.CONTINUED)
 
     def _announce(self, kind: Kind, tool: str | None = None, facts: Json | None = None) -> Effect:
         if self._stop.wait(self._pace * (0.3 if kind is Kind.POST_TOOL else 1)):

@@ -108,7 +108,9 @@ class Stage:
             script = Path(project.settings).parent / "hooks" / hook.script
             _copy(hook.script, folder / script)
             command = f"{prelude_line(launcher)}\n" * project.preludes + f"{project.root}{script}"
-            handler: Json = {"type": "command", "command": command} | ({"timeout": hook.timeout} if hook.timeout else {})
+            handler: Json = {"type": "command", "command": command} | (
+                {"timeout": hook.timeout} if hook.timeout else {}
+            )
             groups = table.setdefault(hook.event, [])
             if not groups or groups[-1].get("matcher") != hook.matcher:
                 groups.append(({"matcher": hook.matcher} if hook.matcher else {}) | {"hooks": []})
