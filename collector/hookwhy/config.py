@@ -96,6 +96,8 @@ def _syntax_error(message: str, text: str) -> tuple[int, str]:
     hint = ""
     if re.search("[“”‘’]", lines[line - 1]):
         hint = "; use straight quotes"
+    elif "\xa0" in lines[line - 1]:
+        hint = "; it has a no-break space, where an ordinary one is needed"
     elif "\\" in lines[line - 1]:
         hint = "; write a pattern in 'single quotes', where a backslash is only a backslash"
     elif cause == "Invalid value" or "after a statement" in cause:
@@ -137,8 +139,8 @@ class _Reader:
         return table
 
     def _capture(self, value: object) -> Capture:
-        if isinstance(value, str) and value in tuple(Capture):
-            return Capture(value)
+        if isinstance(value, str) and value.lower() in tuple(Capture):
+            return Capture(value.lower())
         self._fail(("capture",), f'`capture` must be "masked", "metadata" or "full", not {value!r}')
         return Capture.METADATA
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Sequence
 
 from opentelemetry.sdk.trace import ReadableSpan
@@ -12,6 +13,7 @@ from hookwhy.privacy.mask import Masker
 from hookwhy.text import one_line
 
 _DEFAULT_ENDPOINTS = {"http/protobuf": "http://localhost:4318", "grpc": "http://localhost:4317"}
+_GISTS = (re.compile(r"\[Errno -?\d+\] ([\w ]+)"), re.compile(r"Transient error (.+?) encountered"))
 
 
 class OutageError(HookwhyError):
@@ -38,7 +40,9 @@ class Backend:
         """Raises OutageError once the exporter's own retries have run out."""
         self._log.causes.clear()
         if self._exporter.export(spans) is not SpanExportResult.SUCCESS:
-            cause = one_line(Masker().mask(next(iter(self._log.causes), "it gave no reason"))[0], 300)
+            logged = self._log.causes[0] if self._log.causes else "it gave no reason"
+            gist = next(filter(None, (pattern.search(logged) for pattern in _GISTS)), None)
+            cause = one_line(Masker().mask(gist[1] if gist else logged)[0], 300)
             raise OutageError(f"cannot send to {self.endpoint}: {cause.rstrip('.')}")
 
     def close(self) -> None:

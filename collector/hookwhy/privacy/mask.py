@@ -21,7 +21,6 @@ _KEY_END = re.compile(r"\s*+:")
 _AFTER_KEY = re.compile(r"\s*+:\s*+(\[\s*+)?")
 _AFTER_ITEM = re.compile(r"\s*+,\s*+")
 _HIDING_ESCAPE = re.compile(r"\\(?:/|u00[2-7])")
-_NOT_A_HINT = re.compile(r"pass(?!permissions)")  # every payload in one permission mode has this word
 _DEEPEST = 8  # JSON in a string of JSON in a string of…
 _PASSES = 4
 
@@ -55,7 +54,9 @@ class Masker:
     def mask_argv(self, argv: Sequence[str]) -> tuple[str, ...]:
         """A secret is often the word after a flag, so the words are also read together, as a command line."""
         line = " ".join(word.replace(" ", "\0") for word in argv)
-        edits = [edit for hint, pattern in shapes.CONTEXTS for edit in shapes.find_in_context(line, pattern)]
+        edits = [
+            edit for pattern in shapes.possible_contexts(line.lower()) for edit in shapes.find_in_context(line, pattern)
+        ]
         masked, start = [], 0
         for previous, word in zip(("", *argv), argv, strict=False):
             own = [edit for edit in shift(edits, -start) if 0 <= edit.start < edit.end <= len(word)]
@@ -72,15 +73,12 @@ class Masker:
                 if not _HIDING_ESCAPE.search(text):
                     break
                 text = Unescaped(text).text
-        lower = text.lower()
+        lower = names.lower_case(text)
         finders = self._extra.copy()
-        for hint in names.HINTS:
-            if hint in lower and (hint != "pass" or _NOT_A_HINT.search(lower)):
-                finders.append(names.find_named)
-                break
-        for hint, pattern in shapes.CONTEXTS:
-            if hint in lower:
-                finders.append(partial(shapes.find_in_context, pattern=pattern))
+        if names.may_name_a_secret(text, lower):
+            finders.append(names.find_named)
+        for pattern in shapes.possible_contexts(lower):
+            finders.append(partial(shapes.find_in_context, pattern=pattern))
         if shapes.may_hold_token(text):
             finders.append(shapes.find_tokens)
         return finders

@@ -15,9 +15,9 @@ class Named(Enum):
     COOKIE = auto()
 
 
-HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "auth", "cookie")
+_HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "auth", "cookie")
 
-_HINT = re.compile("|".join(HINTS))
+_HINT = re.compile("|".join(_HINTS))
 _PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _KEY_KINDS = (
     "api|access|secret|private|signing|encryption|master|license|account|auth|app|client|session|shared|"
@@ -54,6 +54,7 @@ _KEYWORDS = frozenset(
 )
 
 _NAME_START = re.compile(r"[\w.-]{0,64}", re.ASCII)
+_NAME_REST = re.compile(r"[\w-]{0,48}", re.ASCII)
 _NAME_END = re.compile(
     r"""(?P<rest>[\w-]{0,48}+)(?P<close>["']\]?)?"""
     r"(?P<sign>[ \t]{0,40}(?:: ?&?[sS]tr(?:ing)? ?=|:=|=>|\?=|=(?![=~])|:(?!:))[ \t]{0,40}|, ?|>|[ \t]{1,8})",
@@ -64,8 +65,9 @@ _QUOTED = re.compile(r"""[bfru]?(?:"(?![,}\]]\s*["}\]])((?:[^"\\\n]++|\\.)*+)|'(
 _BARE = re.compile(r"""(?:[^\s"'`\\&;,|<]++|\\(?![nrtu"'\\\s])|(?!&&|\|\||</|.[\w.-]{1,40}=)[&;,|<])++""")
 _LINE = re.compile(r"""[^\r\n"'`\\]*+""")
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|digest|negotiate|ntlm|bot|api-?key|oauth|aws4-hmac-sha256)(?: +|\Z)")
-_EXPRESSION = re.compile(r"[&*!]?[A-Za-z_][\w]*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)*+!?[(\[<]|[(\[{|>=!-]")
+_EXPRESSION = re.compile(r"[&*!]?[A-Za-z_][\w]*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)*+!?(?:[(\[<]|\)[.:])|\*?[(\[{|>=!-]")
 _IDENTIFIER = re.compile(r"[&*]?[A-Za-z_]+\d?(?:(?:\??\.|::|->)[A-Za-z_]+\d?)*[!?:]?")
+_TYPE = re.compile(r"(?:[A-Z]{1,2}[a-z]+\d?)+(?:Str|String|Token|Auth|Key|Field|Type|Generator)")
 _LOOK_AHEAD = 256
 
 
@@ -105,17 +107,37 @@ def secret_in(kind: Named, value: str) -> Edit | None:
     return Edit(start, len(value))
 
 
+def lower_case(text: str) -> str:
+    """With the same offsets. One letter's lower case is longer than itself."""
+    return text.replace("İ", "I").lower()
+
+
+def may_name_a_secret(text: str, lower: str) -> bool:
+    """Rules out `author`, `max_tokens` and `bypassPermissions` before any JSON has to be taken apart."""
+    for hint in filter(lower.__contains__, _HINTS):
+        position = 0
+        while (at := lower.find(hint, position)) >= 0:
+            rest = _NAME_REST.match(text, at + len(hint))
+            start, position = _name_start(text, at), rest.end() if rest else at + 1
+            if kind_of(text[start:position]) or text[max(0, start - 1) : start] == "\\":  # perhaps after an escape
+                return True
+    return False
+
+
+def _name_start(text: str, hint: int) -> int:
+    lead = _NAME_START.match(text[max(0, hint - 64) : hint][::-1])
+    return hint - (lead.end() if lead else 0)
+
+
 def find_named(text: str) -> Iterator[Edit]:
-    lower = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
+    lower = lower_case(text)
     position = 0
     while hint := _HINT.search(lower, position):
         position = hint.end()
         after = _NAME_END.match(text, position)
         if not after:
             continue
-        lead = _NAME_START.match(text[max(0, hint.start() - 64) : hint.start()][::-1])
-        start = hint.start() - (lead.end() if lead else 0)
-        position = after.end("rest")
+        start, position = _name_start(text, hint.start()), after.end("rest")
         name = text[start:position]
         if kind := kind_of(name):
             edit, end = _read_value(text, kind, name, text[max(0, start - 1) : start], after)
@@ -140,7 +162,8 @@ def _read_value(text: str, kind: Named, name: str, before: str, after: re.Match[
     if quoted := _QUOTED.match(text, start):
         if before in ("'", '"') and not after["close"] and text[start] == before:
             return None, start  # the quote closes the text that the name is in: input("Password: ")
-        if sign == ":" and not after["close"] and (quoted[quoted.lastindex or 0][:1] in " ),;"):
+        value = quoted[quoted.lastindex or 0]
+        if (not after["close"] and value[:1] in " ),;") or (sign == "," and not flag and not _SCHEME.match(value)):
             return None, start
         return _literal(kind, text, *quoted.span(quoted.lastindex or 0)), quoted.end()
     if sign == ",":
@@ -158,7 +181,9 @@ def _read_value(text: str, kind: Named, name: str, before: str, after: re.Match[
     elif after["sign"] == "=" and (flag or before in ("?", "&", ";") or (name.isupper() and "(" not in value)):
         code = False
     else:
-        code = _is_code(kind, name, after["sign"], value, text[end : end + 8])
+        in_statement = name.startswith(("self.", "this.")) or text.endswith(f", {name}", 0, after.end("rest"))
+        following = ";" if in_statement and after["sign"] == " = " else text[end : end + 8]
+        code = _is_code(kind, name, after["sign"], value, following)
     if code or text.startswith(MARK, start):
         return None, bare.end()
     return _literal(kind, text, start, end), end
@@ -182,6 +207,8 @@ def _is_code(kind: Named, name: str, sign: str, value: str, following: str) -> b
     """Whether a value with no quotes is an expression, a type or prose. `.ini` and YAML files have secrets there."""
     if _EXPRESSION.match(value) or not any(map(str.isalnum, value)):
         return True
+    if _TYPE.fullmatch(value):
+        return True
     if not _IDENTIFIER.fullmatch(value):
         return False
     word = value.lower().strip("&*!?:_")
@@ -191,6 +218,4 @@ def _is_code(kind: Named, name: str, sign: str, value: str, following: str) -> b
         return False
     if re.match(r" +[^\s#]", following) or ("_" in value and value == word) or (value.isupper() and "_" in value):
         return not value[-1].isdigit()
-    if kind is Named.PASSWORD:
-        return value.endswith(("Str", "String", "Password", "Field", "Type"))
-    return len(value) < 20 and not name.isupper()
+    return kind is not Named.PASSWORD and len(value) < 20 and not name.isupper()
