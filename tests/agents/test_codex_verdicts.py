@@ -107,7 +107,6 @@ def test_a_subagent_call_belongs_to_the_session_and_not_to_its_transcript():
         CODEX.read_event(recorded_payload("codex", f"PreToolUse-{n}"), {}) for n in ("subagent", "spawn_agent")
     )
     assert (inner.session_id, inner.call_id) == (outer.session_id, outer.call_id)
-    assert inner.key != outer.key
     assert (inner.summary, inner.transcript, outer.subagent) == ("echo hi", None, None)
     assert outer.transcript.endswith(f"{outer.session_id}.jsonl")
 

@@ -10,7 +10,7 @@ from hookwhy import agents
 from hookwhy.errors import HookwhyError
 from hookwhy.model import BLOCKS, Effect, Kind, Outcome, Place, RunStatus
 from hookwhy.privacy.reduce import reduce_output
-from tests.support.verdicts import judge_row, recorded_rows
+from tests.support.verdicts import judge, judge_row, recorded_rows
 
 PLACE = Place("/project", {})
 
@@ -121,3 +121,8 @@ def test_recorded_effects_survive_metadata_mode(name):
     for row in recorded_rows(name):
         reduced = row | {stream: reduce_output(row[stream]) for stream in ("stdout", "stderr")}
         assert judge_row(reduced).effect == row["effect"], row
+
+
+def test_a_crash_is_still_not_a_decision_in_metadata_mode():
+    stderr = reduce_output("python3: can't open file 'guard.py': [Errno 2] No such file or directory\n")
+    assert judge("codex", "PreToolUse", "", stderr, 2).cause == "error"

@@ -2,7 +2,9 @@
 read the same. What hookwhy records of the attached run must be what the agent did.
 """
 
+import itertools
 import json
+import re
 import shutil
 from dataclasses import dataclass, field
 
@@ -43,6 +45,8 @@ ANSWERS = {
     "held_too_long": (f"{BLOCK}; sleep {TIMEOUT_SECONDS + 2} & true", False, False),
     "detached_child": (f"{BLOCK}; sleep {TIMEOUT_SECONDS + 2} >/dev/null 2>&1 & true", True, True),
 }
+# The one known difference: Codex labels a Stop hook's text with the hook's position among all hooks, witnesses too.
+_POSITION = re.compile(r'(?<=hook_run_id=\\"stop:)\d+')
 
 
 @dataclass(frozen=True)
@@ -75,12 +79,15 @@ def approve_all(rig):
 
 
 def observe(rig, *calls):
+    rig.model.turn_numbers = itertools.count(1)  # so that both runs get the same call ids
     result = rig.run(*calls, timeout=400)
     files = {}
     for path in rig.project.glob("ran-*"):
         files[path.name.removeprefix("ran-")] = path.read_text()
         path.unlink()
-    return Seen(result.exit_code, files, conversation(result), len(result.model_requests), result.stderr)
+    return Seen(
+        result.exit_code, files, _POSITION.sub("", conversation(result)), len(result.model_requests), result.stderr
+    )
 
 
 def compare(rig, *calls, scope=("--user",)):
@@ -88,7 +95,9 @@ def compare(rig, *calls, scope=("--user",)):
     bare = observe(rig, *calls)
     rig.hookwhy("install", rig.agent, "--yes", *scope)
     approve_all(rig)
-    assert observe(rig, *calls) == bare
+    attached = observe(rig, *calls)
+    assert attached.told.splitlines() == bare.told.splitlines()  # first, for a readable difference
+    assert attached == bare
     assert bare.exit_code == 0, bare.stderr
     return bare
 
@@ -167,6 +176,13 @@ def test_a_syntax_error_blocks_with_the_same_words(rig):
     assert not seen.files
     assert "line 1: syntax error" in seen.told
     assert [(run["effect"], run["exit_code"]) for run in rig.rows("log")] == [("blocked", 2)]
+
+
+def test_a_large_payload_that_one_hook_leaves_unread(rig):
+    rig.set_hooks({PRE_TOOL[rig.agent]: on("echo Not that >&2; exit 2", "wc -c | grep -c ...... >ran-size")})
+    assert compare(rig, f"touch ran-tool # {'word ' * 100_000}").files == {"size": "1\n"}
+    assert [event["effect"] for event in rig.rows("events", "event:pre_tool")] == ["blocked"]
+    assert len(rig.rows("log")) == 2
 
 
 def test_identical_commands(rig):

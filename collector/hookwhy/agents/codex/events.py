@@ -69,16 +69,15 @@ _SAMPLES: dict[str, Json] = {
 
 
 def read_event(payload: Json, name: str | None, spec: EventSpec) -> EventInfo:
+    """It gives no key: all hooks get the same bytes, and the call's id is at their end, which a hook may not read."""
     call_id, subagent = fields.text(payload, "tool_use_id"), fields.text(payload, "agent_id")
     request = fields.text(payload, "request_id")
-    own_id = call_id or (request and f"{request} {fields.identifier(payload, 'attempt_number')}")
     # Inside a subagent the path is that of the subagent's own transcript, not the session's.
     of_session = subagent is None or name == "SubagentStop"
     return EventInfo(
         name,
         spec.kind,
         session_id=fields.text(payload, "session_id"),
-        key=own_id and f"{own_id} {subagent or ''}",
         cwd=fields.text(payload, "cwd"),
         tool=fields.text(payload, "tool_name"),
         call_id=call_id,
