@@ -1,0 +1,174 @@
+"""The application: its screens, its own keys, and the watch on the store that keeps them current."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from typing import Any, ClassVar
+
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from hookwhy.errors import HookwhyError
+from hookwhy.store.records import Run
+from hookwhy_console.tui.bulletin import Newcomers, Notice, Upkeep
+from hookwhy_console.tui.crash import report_crash
+from hookwhy_console.tui.pager import Goal
+from hookwhy_console.tui.pump import Pump
+from hookwhy_console.tui.screens.browser import Browser
+from hookwhy_console.tui.screens.help import Help, actions_of
+from hookwhy_console.tui.screens.lists import SCREENS, TimelineScreen, timeline_at
+from hookwhy_console.tui.widgets.tabs import TABS
+from hookwhy_console.tui.workspace import Workspace
+
+_POLL_SECONDS = 0.025
+_UPKEEP_SECONDS = 2
+_THEME = "tokyo-night"
+
+
+class Console(App[None]):
+    TITLE = "hookwhy"
+    CSS_PATH = "console.tcss"
+    BINDING_GROUP_TITLE = "Anywhere"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(Binding(str(n), f"show('{name}')", f"Show {name}", show=False) for n, name in enumerate(TABS, 1)),
+        Binding("exclamation_mark", "jump", "Jump to the newest block or failed startup", show=False),
+        Binding("question_mark", "help", "Help"),
+        Binding("ctrl+p", "command_palette", "Palette of every action", show=False, priority=True),
+        Binding("ctrl+t", "change_theme", "Choose a theme", show=False),
+        Binding("q", "quit", "Quit"),
+        Binding("ctrl+c", "quit", "Quit", show=False, priority=True),
+    ]
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.crashed: str | None = None
+        self.animation_level = "none"
+        self._leaving = threading.Event()
+        self._newcomers = Newcomers()
+        self.notices = Pump(self._look_for_news, rest=0.2, share=0.1)
+        saved = workspace.preferences.theme
+        self.theme = saved if saved is not None and saved in self.available_themes else _THEME
+        for name in TABS:
+            self.add_mode(name, partial(SCREENS[name], workspace))
+
+    async def on_mount(self) -> None:
+        await self.workspace.open()
+        await self.switch_mode(TABS[0])
+        self.theme_changed_signal.subscribe(self, self._remember_theme)
+        self.run_worker(self._watch_store)
+        self.set_interval(1, self._tick)
+        if not self.workspace.read_only:
+            self.run_worker(self.notices.run)
+            self.run_worker(self._keep_up)
+
+    async def on_unmount(self) -> None:
+        self._leaving.set()
+        self.workers.cancel_all()
+        await self.workspace.close()
+
+    def _remember_theme(self, _: object) -> None:
+        if self.theme != (self.workspace.preferences.theme or _THEME):
+            self.workspace.preferences.remember_theme(self.theme)
+
+    @property
+    def _browser(self) -> Browser | None:
+        screen = self.screen_stack[-1] if self.screen_stack else None
+        return screen if isinstance(screen, Browser) else None
+
+    async def _watch_store(self) -> None:
+        reader, version = self.workspace.watching, object()
+
+        def next_version() -> object:
+            # Waiting on the reader's thread costs a fraction of what waking the event loop would.
+            while (current := reader.version()) == version and not self._leaving.is_set():
+                time.sleep(_POLL_SECONDS)
+            return current
+
+        while not self._leaving.is_set():
+            version = await reader.run(next_version)
+            self.notices.request(urgent=False)
+            if self._browser:
+                self._browser.store_changed()
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def _look_for_news(self) -> None:
+        with suppress(HookwhyError):  # the list says why the store cannot be read
+            if fresh := await self.workspace.slow.read(self._newcomers.look):
+                old = self.workspace.notice
+                self.workspace.notice = Notice(fresh[-1], len(fresh) - 1 + (old.earlier + 1 if old else 0))
+                self._announce()
+
+    async def _keep_up(self) -> None:
+        upkeep, slow = Upkeep(self.workspace.home), self.workspace.slow
+        await asyncio.to_thread(upkeep.wake, None)
+        await self.workspace.painted.wait()
+        while True:
+            try:
+                warnings = await slow.read(upkeep.warnings)
+            except HookwhyError:
+                warnings = await slow.run(partial(upkeep.warnings, None))
+            if warnings != self.workspace.warnings:
+                self.workspace.warnings = warnings
+                self._announce()
+            await asyncio.sleep(_UPKEEP_SECONDS)
+
+    def _announce(self) -> None:
+        if self._browser:
+            self._browser.show_bulletin()
+
+    def _tick(self) -> None:
+        if self._browser:
+            self._browser.tick()
+
+    async def action_show(self, name: str) -> None:
+        """Pressed again, its number goes back to the top of that screen."""
+        if name == self.current_mode:
+            await self._unwind()
+        else:
+            await self.switch_mode(name)
+
+    async def _unwind(self) -> None:
+        while len(self.screen_stack) > 1:
+            await self.pop_screen()
+
+    async def action_jump(self) -> None:
+        notice, self.workspace.notice = self.workspace.notice, None
+        if notice is None:
+            self.notify("No new block or failed startup. 2 lists all blocks, and 4 all startups.")
+            return
+        self._announce()
+        record, here = notice.record, self._browser
+        if isinstance(record, Run) and type(here) is TimelineScreen and here.timeline.session.num == record.event.session:
+            here.reveal(Goal(record.event.at, record.id))
+            return
+        await self.switch_mode("sessions" if isinstance(record, Run) else "startups")
+        await self._unwind()
+        if isinstance(record, Run):
+            await timeline_at(self, self.workspace, record)
+        elif self._browser:
+            self._browser.reveal(Goal(0, record.death or record.id))
+
+    def action_help(self) -> None:
+        self.push_screen(Help(self.screen))
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for action in actions_of(screen):
+            if action.binding.action != "command_palette":
+                run = partial(self.run_action, action.binding.action, action.node)
+                yield SystemCommand(action.title, action.keys, run)
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual would print local variables, which hold recorded text."""
+        self.crashed = self.crashed or report_crash(self.workspace.home, error)
+        super()._handle_exception(error)
+
+    def _print_error_renderables(self) -> None:
+        self._exit_renderables.clear()
+
+    def _fatal_error(self) -> None:
+        self._close_messages_no_wait()

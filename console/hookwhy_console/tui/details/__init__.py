@@ -1,0 +1,1 @@
+"""What the detail pane says about each kind of record."""

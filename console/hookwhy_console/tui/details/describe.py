@@ -1,0 +1,22 @@
+"""The document for a record of any kind."""
+
+import sqlite3
+from collections.abc import Callable
+from typing import Any
+
+from hookwhy.store.records import Event, Run, Session
+from hookwhy.store.startups import Startup
+from hookwhy_console.tui.details.records import describe_event, describe_run, describe_session
+from hookwhy_console.tui.details.startup import describe_startup
+from hookwhy_console.tui.document import Document, Setting
+
+_DESCRIBERS: dict[type, Callable[[sqlite3.Connection, Any, Setting], Document]] = {
+    Run: describe_run,
+    Event: describe_event,
+    Session: describe_session,
+    Startup: describe_startup,
+}
+
+
+def describe(db: sqlite3.Connection, record: object, setting: Setting) -> Document:
+    return _DESCRIBERS[type(record)](db, record, setting)

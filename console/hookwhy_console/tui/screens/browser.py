@@ -1,0 +1,277 @@
+"""A list with its detail pane and its filter: the frame that every view is shown in."""
+
+import sqlite3
+from contextlib import suppress
+from typing import Any, ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.widgets import Footer, Static
+
+from hookwhy.errors import HookwhyError
+from hookwhy.store.filter import EVERYTHING, Filter
+from hookwhy_console.present import Tone
+from hookwhy_console.tui.columns import Span, Spans
+from hookwhy_console.tui.completion import read_vocabulary
+from hookwhy_console.tui.document import Document
+from hookwhy_console.tui.pager import Goal, Pager
+from hookwhy_console.tui.pump import Pump
+from hookwhy_console.tui.rows import Edge, Request, Row, Window
+from hookwhy_console.tui.screens.reading import Reading
+from hookwhy_console.tui.screens.record import RecordScreen
+from hookwhy_console.tui.tones import STRONG
+from hookwhy_console.tui.view import View, capped, saying
+from hookwhy_console.tui.widgets.bars import NoticeBar, WarningBar
+from hookwhy_console.tui.widgets.document_view import DocumentView
+from hookwhy_console.tui.widgets.filter_bar import FilterBar
+from hookwhy_console.tui.widgets.labels import dotted, label, set_title
+from hookwhy_console.tui.widgets.row_list import RowList
+from hookwhy_console.tui.widgets.tabs import Tabs
+from hookwhy_console.tui.workspace import Workspace
+
+_REREAD_TICKS = 30  # for what depends on the time, such as "4m ago"
+
+
+class Browser(RecordScreen):
+    AUTO_FOCUS = "RowList"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "open", "Open", tooltip="Open the selected row"),
+        Binding("slash", "filter", "Filter", tooltip="Filter the list"),
+        Binding("n", "trouble(1)", "Next problem", tooltip="Next block or problem"),
+        Binding("N", "trouble(-1)", "Previous block or problem", show=False),
+        Binding("f", "follow", "Follow new rows, or pause", show=False),
+        Binding("v", "view", "View the detail in full", show=False),
+        Binding("d", "toggle_detail", "Hide or show the detail pane", show=False),
+        Binding("tab,shift+tab", "app.focus_next", "Switch between the list and the detail", show=False),
+        Binding("escape", "back", "Back", tooltip="Clear the filter, or go back"),
+    ]
+
+    def __init__(self, workspace: Workspace, view: View, wanted: Filter = EVERYTHING, goal: Goal | None = None) -> None:
+        super().__init__(workspace)
+        self.view, self.wanted, self.pager = view, wanted, Pager(view.newest)
+        if goal:
+            self.pager.go(goal)
+        self.rows = RowList(view, self.pager, workspace.clock)
+        self.rows.message = [[("Loading…", Tone.QUIET)]]
+        self.pane, self.filter_bar = DocumentView(), FilterBar()
+        self._warnings, self._notice = WarningBar(), NoticeBar()
+        self.reading = Pump(self._read, rest=view.rest, share=0.2 if view.slow else 0.5)
+        self.describing = Pump(self._describe, rest=0.3, share=0.1)
+        self._given = wanted  # the filter that it was opened with
+        self._reader = workspace.slow if view.slow else workspace.quick
+        self._unreadable: str | None = None
+        self._described: Row | None = None
+        self._newest: int | None = None  # the last key that was seen while following
+        self._new = self._ticks = 0
+
+    @property
+    def record(self) -> Any | None:
+        return self.pager.selected and self.pager.selected.record
+
+    def compose(self) -> ComposeResult:
+        yield Tabs()
+        if self.workspace.banner:
+            yield Static(label(self.workspace.banner), id="banner")
+        yield self._warnings
+        with Container(id="body"):
+            yield self.rows
+            yield self.pane
+        yield self._notice
+        yield self.filter_bar
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self._arrange()
+        self.show_frame()
+        self.run_worker(self.reading.run)
+        self.run_worker(self.describing.run)
+
+    def on_screen_resume(self) -> None:
+        self.show_bulletin()
+        self.reading.request()
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        width, height = self.app.size
+        self.set_class(width >= self.view.split_from, "-beside")
+        self.set_class(width < 100 or height < 28, "-small")
+
+    def store_changed(self) -> None:
+        self.reading.request(urgent=False)
+
+    def tick(self) -> None:
+        self._ticks += 1
+        if self._ticks % _REREAD_TICKS == 0 and not self.view.slow:
+            self.rows.redraw(afresh=True)
+            self.store_changed()
+        elif any(row.ticking for row in self.pager.visible):
+            self.rows.redraw()
+
+    def show_bulletin(self) -> None:
+        unreadable = [self._unreadable] if self._unreadable else []
+        self._warnings.show([*unreadable, *self.workspace.warnings])
+        self._notice.show(self.workspace.notice)
+
+    def reveal(self, goal: Goal) -> None:
+        """Go to a record, whatever the filter."""
+        self.wanted = self._given
+        self.pager.go(goal)
+        self.reading.request()
+
+    async def _read(self) -> None:
+        pager, view, goal, following = self.pager, self.view, self.pager.goal, self.pager.following
+        request = Request(self.wanted, pager.anchor, pager.reach, self.workspace.clock())
+        since = None if following or view.newest is Edge.TOP else self._newest
+
+        def read(db: sqlite3.Connection) -> tuple[Window, int]:
+            return view.read(db, request), 0 if since is None else view.count_after(db, request.wanted, since)
+
+        try:
+            (window, self._new), unreadable = await self._reader.read(read), None
+        except HookwhyError as error:
+            window, unreadable = pager.window, str(error)
+        if unreadable != self._unreadable:
+            self._unreadable = unreadable
+            self.show_bulletin()
+        if (pager.goal, self.wanted) != (goal, request.wanted) or not self._still_fits(window, following):
+            self.reading.request()
+            return
+        pager.adopt(window)
+        if window.rows and (pager.following or self._newest is None) and not window.more_after:
+            self._newest = max(row.key for row in window.rows)
+        if not window.rows:
+            self.rows.message = self._nothing()
+        self.set_class(not window.rows, "-empty")
+        self.rows.redraw()
+        self.show_frame()
+        self.describing.request(urgent=goal is not None or self._described is None)
+        self.workspace.painted.set()
+
+    def _still_fits(self, window: Window, was_following: bool) -> bool:
+        """The selection may have left the stretch that was asked for while it was being read."""
+        pager = self.pager
+        if pager.goal or pager.following or not pager.selected or not window.rows:
+            return pager.goal is not None or pager.following == was_following or not window.more_after
+        keys = [row.key for row in window.rows]
+        key = pager.selected.key
+        return not ((window.more_before and key < min(keys)) or (window.more_after and key > max(keys)))
+
+    def _nothing(self) -> list[Spans]:
+        if self._unreadable:
+            return saying("The store cannot be read", "This screen fills again as soon as it can.")
+        if self.wanted and self.wanted != self._given:
+            return saying(f"No {self.view.noun} match the filter", "`/` changes it, and `esc` clears it.")
+        return self.view.empty()
+
+    async def _describe(self) -> None:
+        row = self.pager.selected
+        if row == self._described or not self.pane.display:
+            return
+        document = await self.describe(row.record) if row else Document()
+        self.pane.show(document, rewind=not (row and self._described and row.id == self._described.id))
+        self._described = row
+
+    def show_frame(self) -> None:
+        title = dotted((self.view.title, STRONG), (self.wanted.text and f"/ {self.wanted.text}", Tone.WARNING))
+        note, state = list(self.pager.window.note), self.state()
+        set_title(self.rows, title, [*note, *([(" · ", Tone.QUIET)] if note and state else []), *state])
+
+    def state(self) -> list[Span]:
+        if self.view.newest is Edge.TOP or self.workspace.read_only:
+            return []
+        if self.pager.following:
+            return [("● following", Tone.GOOD)]
+        return dotted(("paused", Tone.WARNING), (f"+{capped(self._new)} new" if self._new else "", STRONG))
+
+    def on_row_list_moved(self) -> None:
+        pager = self.pager
+        unfilled = pager.window.more_before and len(pager.window.rows) < pager.height
+        if pager.wants_more or unfilled:
+            self.reading.request()
+        if pager.following:
+            self._new = 0
+        self.describing.request(urgent=not self.describing.busy)
+        self.show_frame()
+
+    async def on_row_list_opened(self) -> None:
+        await self.run_action("open")
+
+    def on_filter_bar_changed(self, message: FilterBar.Changed) -> None:
+        if message.wanted.text != self.wanted.text:
+            self.wanted = message.wanted
+            self.pager.go(Goal(self.view.newest))
+            self.reading.request()
+
+    def on_filter_bar_closed(self, message: FilterBar.Closed) -> None:
+        self.set_focus(self.rows)
+        if message.accepted and not self.workspace.read_only:
+            self.workspace.preferences.remember_filter(message.accepted)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "back":
+            return bool(self.wanted) or len(self.app.screen_stack) > 1 or self.pane.has_focus
+        if action == "follow":
+            return self.view.newest is Edge.BOTTOM
+        return super().check_action(action, parameters)
+
+    def action_filter(self) -> None:
+        self.filter_bar.open(self.wanted, self.workspace.preferences.filters)
+        self.run_worker(self._learn_words, group="loading")
+
+    async def _learn_words(self) -> None:
+        with suppress(HookwhyError):
+            self.filter_bar.vocabulary = await self.workspace.detail.read(read_vocabulary)
+
+    async def action_open(self) -> None:
+        self.action_view()
+
+    def action_view(self) -> None:
+        if self.record:
+            self.app.push_screen(Reading(self.workspace, self.record))
+
+    def action_back(self) -> None:
+        if self.pane.has_focus:
+            self.set_focus(self.rows)
+        elif self.wanted != self._given:
+            # Stay on the record that the filter found, to see it among its neighbours.
+            row = self.pager.selected
+            self.reveal(Goal(row.key, row.id) if row and not self.pager.following else Goal(self.view.newest))
+        elif len(self.app.screen_stack) > 1:
+            self.app.pop_screen()
+        self.refresh_bindings()
+
+    def action_follow(self) -> None:
+        if self.pager.following:
+            self.pager.following = False
+        else:
+            self.pager.go(Goal(self.view.newest))
+        self.reading.request()
+
+    def action_toggle_detail(self) -> None:
+        self.toggle_class("-no-detail")
+        self.set_focus(self.rows)
+        self.call_after_refresh(self.describing.request)
+
+    async def action_trouble(self, step: int) -> None:
+        pager, wanted = self.pager, self.wanted
+        window, index = pager.window, pager.next_trouble(step)
+        if index is not None:
+            pager.select(index)
+            self.rows.redraw()
+            self.on_row_list_moved()
+            return
+        goal = None
+        if window.more_after if step > 0 else window.more_before:
+            key = (max if step > 0 else min)(row.key for row in window.rows)
+            with suppress(HookwhyError):
+                goal = await self._reader.read(lambda db: self.view.find_trouble(db, wanted, key, step))
+        if goal:
+            pager.go(goal)
+            self.reading.request()
+        else:
+            other = "above (N)" if step > 0 else "below (n)"
+            self.say(f"No block or problem {'below' if step > 0 else 'above'} this row. There may be some {other}.")

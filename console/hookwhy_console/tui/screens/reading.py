@@ -1,0 +1,39 @@
+"""One record on the whole screen, with nothing left out."""
+
+from typing import Any, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Footer
+
+from hookwhy_console.present import Tone
+from hookwhy_console.tui.details.parts import text
+from hookwhy_console.tui.document import Document
+from hookwhy_console.tui.screens.record import RecordScreen
+from hookwhy_console.tui.widgets.document_view import DocumentView
+from hookwhy_console.tui.widgets.tabs import Tabs
+from hookwhy_console.tui.workspace import Workspace
+
+
+class Reading(RecordScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,v", "app.pop_screen", "Back")]
+
+    def __init__(self, workspace: Workspace, record: Any) -> None:
+        super().__init__(workspace)
+        self._record = record
+        self.pane = DocumentView(Document("", [text(("Loading…", Tone.QUIET))]))
+
+    @property
+    def record(self) -> Any:
+        return self._record
+
+    def compose(self) -> ComposeResult:
+        yield Tabs()
+        yield self.pane
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.run_worker(self._load, group="loading")
+
+    async def _load(self) -> None:
+        self.pane.show(await self.describe(self._record, full=True))

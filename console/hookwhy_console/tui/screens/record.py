@@ -1,0 +1,115 @@
+"""What can be done with the record in hand, on any screen that has one: copy, edit, replay and export."""
+
+import asyncio
+import subprocess
+from typing import Any, ClassVar
+
+from textual.app import SuspendNotSupported
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from hookwhy.errors import HookwhyError
+from hookwhy.home import make_private_folder, write_private
+from hookwhy.text import inert
+from hookwhy_console.present import short_path
+from hookwhy_console.tui.desktop import copy_with_program, editor_command
+from hookwhy_console.tui.details.describe import describe
+from hookwhy_console.tui.document import Document, plain_text
+from hookwhy_console.tui.tones import styles_of
+from hookwhy_console.tui.workspace import Workspace
+
+_LONGEST_ESCAPE = 70_000  # terminals drop or cut a longer clipboard sequence
+
+
+class ConsoleScreen(Screen[None], inherit_bindings=False):
+    BINDING_GROUP_TITLE = "Here"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+
+    def say(self, message: str, *, bad: bool = False) -> None:
+        self.notify(inert(message), severity="warning" if bad else "information", markup=False)
+
+    async def copy(self, content: str, what: str) -> None:
+        content, scrap = inert(content), self.workspace.scrap
+        if sent := len(content) <= _LONGEST_ESCAPE:
+            self.app.copy_to_clipboard(content)
+        if await asyncio.to_thread(copy_with_program, content):
+            self.say(f"Copied {what}.")
+            return
+        # Nothing tells whether a terminal has obeyed.
+        start = f"Sent {what} to the terminal's clipboard." if sent else f"The terminal cannot take all of {what}."
+        try:
+            make_private_folder(scrap.parent)
+            write_private(scrap, content.encode())
+        except OSError:
+            self.say(start, bad=not sent)
+        else:
+            self.say(f"{start} Until you quit, it is in {short_path(str(scrap))}.")
+
+
+class RecordScreen(ConsoleScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("r", "replay", "Replay", tooltip="Replay this hook run or event"),
+        Binding("e", "export", "Export", tooltip="Export a report, after a preview"),
+        Binding("c", "copy", "Copy the detail", show=False),
+        Binding("C", "copy_payload", "Copy the payload", show=False),
+        Binding("y", "copy_id", "Copy the id", show=False),
+        Binding("o", "edit('script')", "Open the hook's script in $EDITOR", show=False),
+        Binding("O", "edit('settings')", "Open the hook's settings line in $EDITOR", show=False),
+    ]
+
+    @property
+    def record(self) -> Any | None:
+        raise NotImplementedError
+
+    async def describe(self, record: Any, *, full: bool = False) -> Document:
+        workspace = self.workspace
+        try:
+            return await workspace.detail.read(lambda db: describe(db, record, workspace.setting(full)))
+        except HookwhyError:  # the list says why
+            return Document()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return not (action == "edit" and self.workspace.read_only)
+
+    async def action_copy(self) -> None:
+        if record := self.record:
+            document = await self.describe(record)
+            await self.copy(await asyncio.to_thread(plain_text, document, styles_of(self.app)), "the detail")
+
+    async def action_copy_payload(self) -> None:
+        if payload := self.record and (await self.describe(self.record)).payload:
+            await self.copy(payload, "the payload")
+        else:
+            self.say("Only events and hook runs have a payload.", bad=True)
+
+    async def action_copy_id(self) -> None:
+        if found := getattr(self.record, "id", None):
+            await self.copy(found, "the id")
+
+    async def action_edit(self, which: str) -> None:
+        document = await self.describe(self.record) if self.record else Document()
+        location = (document.script if which == "script" else None) or document.settings
+        try:
+            if location is None:
+                raise HookwhyError(f"No {which} file is known for this row.")
+            argv = editor_command(location)
+            with self.app.suspend():
+                failure = _run(argv)
+            if failure:
+                raise HookwhyError(failure)
+        except SuspendNotSupported:
+            self.say("An editor cannot be opened from this terminal.", bad=True)
+        except HookwhyError as error:
+            self.say(str(error), bad=True)
+
+
+def _run(argv: list[str]) -> str | None:
+    """Never raises: an exception would leave the console suspended."""
+    try:
+        subprocess.run(argv, check=False)
+    except OSError as error:
+        return f"Cannot run {argv[0]}: {error.strerror}."
+    return None

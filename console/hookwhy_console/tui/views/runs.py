@@ -1,0 +1,81 @@
+"""Hook runs across all sessions: every one, or the blocks alone."""
+
+from collections.abc import Sequence
+
+from hookwhy.model import RunStatus
+from hookwhy.store.filter import where
+from hookwhy.store.queries import RUNS
+from hookwhy.store.records import Run
+from hookwhy_console.present import Tone, clock, ending, verdict_mark
+from hookwhy_console.tui.columns import Cell, Column, Spans
+from hookwhy_console.tui.rows import Row
+from hookwhy_console.tui.view import ListingView, saying
+from hookwhy_console.tui.views.words import attempted, hook_cell, is_trouble, project_name, took
+
+
+class RunsView(ListingView):
+    title, noun, listing = "Hook runs", "hook runs", RUNS
+    columns = (
+        Column("TIME", 12),
+        Column("AGENT", 10, spare=4),
+        Column("PROJECT", 12, spare=5),
+        Column("EVENT", 16, spare=3),
+        Column("HOOK", 14, grow=2, most=44),
+        Column("EFFECT", 15),
+        Column("END", 11, spare=6),
+        Column("TOOK", 7, right=True, spare=1),
+        Column("ABOUT", 20, grow=3),
+    )
+
+    def row(self, record: Run) -> Row:
+        return Row(record.id, record.at, record, is_trouble(record), record.status is RunStatus.RUNNING)
+
+    def cells(self, row: Row, now: int) -> Sequence[Cell]:
+        run: Run = row.record
+        return (
+            (clock(run.at, now), Tone.QUIET),
+            run.event.agent,
+            project_name(run.event.project),
+            run.event.name or "(unnamed)",
+            hook_cell(run),
+            verdict_mark(run),
+            (ending(run.status, run.exit_code, run.signal), Tone.QUIET),
+            took(run, now),
+            attempted(run.event),
+        )
+
+    def empty(self) -> list[Spans]:
+        return saying("No hook has run yet", "`hookwhy doctor` checks the hooks configured for this folder.")
+
+
+class BlocksView(RunsView):
+    title, noun, scope = "Blocks", "blocks", where("is", "block")
+    split_from = 220
+    columns = (
+        Column("TIME", 12),
+        Column("AGENT", 10, spare=3),
+        Column("PROJECT", 12, spare=2),
+        Column("EFFECT", 15, spare=4),
+        Column("ATTEMPTED", 24, grow=3, most=70),
+        Column("HOOK", 14, grow=1, most=36),
+        Column("REASON", 20, grow=3),
+    )
+
+    def cells(self, row: Row, now: int) -> Sequence[Cell]:
+        run: Run = row.record
+        return (
+            (clock(run.at, now), Tone.QUIET),
+            run.event.agent,
+            project_name(run.event.project),
+            verdict_mark(run),
+            attempted(run.event),
+            hook_cell(run),
+            run.reason or ("no reason given", Tone.QUIET),
+        )
+
+    def empty(self) -> list[Spans]:
+        return saying(
+            "Nothing has been blocked",
+            "A guard that breaks may block nothing: `3`, then `/` and",
+            "`is:failed-open`, lists the calls that went ahead that way.",
+        )

@@ -1,0 +1,58 @@
+"""Startups for triage: failures first, and the repeats of one death as one row."""
+
+import sqlite3
+from collections.abc import Sequence
+
+from hookwhy.store.startups import Startup, groups
+from hookwhy_console import present_startup as present
+from hookwhy_console.present import Tone, clock
+from hookwhy_console.tui.columns import Cell, Column, Spans
+from hookwhy_console.tui.rows import Edge, Request, Row, Window
+from hookwhy_console.tui.tones import STRONG
+from hookwhy_console.tui.view import View, saying
+
+_MOST = 500
+
+
+class StartupsView(View):
+    title, noun, newest = "Startups", "startups", Edge.TOP
+    rest, slow, split_from = 0.25, True, 180
+    columns = (
+        Column("STATUS", 11),
+        Column("NAME", 12, grow=1, most=28),
+        Column("TIMES", 5, right=True),
+        Column("KIND", 13, spare=2),
+        Column("LATEST", 12, spare=3),
+        Column("END", 7, spare=1),
+        Column("TOOK", 7, right=True, spare=4),
+        Column("CAUSE", 30, grow=4),
+    )
+
+    def read(self, db: sqlite3.Connection, request: Request) -> Window:
+        found = groups(db, request.wanted, _MOST)
+        rows = [
+            Row(each.latest.death or each.latest.id, place, each.latest, each.latest.is_problem, extra=each.count)
+            for place, each in enumerate(found)
+        ]
+        return Window(rows, note=[(f"the first {_MOST}; / narrows them", Tone.QUIET)] * (len(rows) == _MOST))
+
+    def cells(self, row: Row, now: int) -> Sequence[Cell]:
+        startup: Startup = row.record
+        diagnostic = startup.diagnostic
+        return (
+            present.status_mark(startup),
+            (diagnostic.name, STRONG if row.trouble else Tone.PLAIN),
+            (f"×{row.extra}" if row.extra > 1 else "", Tone.WARNING),
+            (present.kind(diagnostic), Tone.QUIET),
+            (clock(startup.at, now), Tone.QUIET),
+            present.end(diagnostic),
+            present.took(diagnostic),
+            present.cause(startup),
+        )
+
+    def empty(self) -> list[Spans]:
+        return saying(
+            "No startups yet",
+            "`hookwhy run -- COMMAND` records how an agent, its MCP servers",
+            "or any other command starts, and why it did not.",
+        )

@@ -1,0 +1,65 @@
+"""Short words for records, shared by the views."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+
+from hookwhy.model import BLOCKS, RunStatus
+from hookwhy.store.records import Event, Run
+from hookwhy.text import duration
+from hookwhy_console.present import Tone, short_command, short_path
+from hookwhy_console.tui.columns import Spans
+from hookwhy_console.tui.tones import ACCENT, STRONG
+
+_FOLDERS = re.compile(r"(?<![^\s\"'])[\w.~/-]*/(?=[\w-]+\.\w+)")
+_INTERPRETER = re.compile(r"^(?:\S*/)?(?:python[\d.]*|node|bash|sh|uv run) (?=\w)")
+_TICKING_LIMIT_MS = 86_400_000
+
+
+def project_name(path: str | None) -> str:
+    return short_path(path).rstrip("/").rpartition("/")[2] or path or ""
+
+
+def summary(event: Event) -> str:
+    """Paths inside the project are shown from it."""
+    project = event.project
+    return event.summary.replace(f"{project}/", "") if project and project != "/" else event.summary
+
+
+def attempted(event: Event) -> Spans:
+    return [(event.tool or event.name or "(unnamed)", STRONG), (f" {summary(event)}", Tone.PLAIN)]
+
+
+def hook_name(command: str, project: str | None, width: int) -> str:
+    """Where the command does not fit, the folders go first: a script's name says the most."""
+    name = short_command(command, project)
+    if len(name) > width:
+        name = _FOLDERS.sub("", name)
+    return _INTERPRETER.sub("", name) if len(name) > width else name
+
+
+def hook_cell(run: Run) -> Callable[[int], Spans]:
+    return lambda width: [(hook_name(run.command, run.event.project, width), ACCENT)]
+
+
+def elapsed_ms(run: Run, now: int) -> float | None:
+    if run.status is not RunStatus.RUNNING:
+        return run.duration_ms
+    return min(max(now - run.at, 0) / 1000, _TICKING_LIMIT_MS)
+
+
+def timer(milliseconds: float) -> str:
+    """In whole seconds, since it is redrawn once a second."""
+    return f"{int(milliseconds // 1000)} s" if milliseconds < 59_000 else duration(max(milliseconds, 60_000))
+
+
+def took(run: Run, now: int) -> str:
+    return timer(elapsed_ms(run, now) or 0) if run.status is RunStatus.RUNNING else duration(run.duration_ms)
+
+
+def is_trouble(run: Run) -> bool:
+    return run.effect in BLOCKS or run.is_problem
+
+
+def time_of_day(at: int) -> str:
+    return datetime.fromtimestamp(at / 1e6).strftime("%H:%M:%S")

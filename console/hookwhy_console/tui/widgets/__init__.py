@@ -1,0 +1,1 @@
+"""The console's own widgets. They draw what they are given, and do no I/O."""

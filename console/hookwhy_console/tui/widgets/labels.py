@@ -1,0 +1,42 @@
+"""Text for Textual's own widgets, which would read a plain string as markup."""
+
+from collections.abc import Iterable
+
+from textual.content import Content
+from textual.widget import Widget
+
+from hookwhy.text import inert
+from hookwhy_console.present import Tone
+from hookwhy_console.tui.columns import Span
+from hookwhy_console.tui.tones import ACCENT, STRONG
+
+_STYLES: dict[str, str] = {
+    Tone.QUIET: "$foreground 66%",
+    Tone.GOOD: "$text-success",
+    Tone.NOTABLE: "$text-primary",
+    Tone.WARNING: "$text-warning",
+    Tone.BAD: "$text-error",
+    ACCENT: "$text-primary",
+    STRONG: "bold",
+}
+
+
+def label(spans: str | Iterable[Span]) -> Content:
+    spans = [(spans, Tone.PLAIN)] if isinstance(spans, str) else spans
+    return Content.assemble(*((inert(text[:1000]).replace("\n", " "), _STYLES.get(style, "")) for text, style in spans))
+
+
+def set_title(widget: Widget, title: str | Iterable[Span], subtitle: str | Iterable[Span] = "") -> None:
+    """Setting a title repaints the whole widget, so only a change is passed on."""
+    top, bottom = label(title), label(subtitle)
+    if (widget.border_title or "") != top.markup:
+        widget.border_title = top or None
+    if (widget.border_subtitle or "") != bottom.markup:
+        widget.border_subtitle = bottom or None
+
+
+def dotted(*parts: Span | None) -> list[Span]:
+    joined: list[Span] = []
+    for part in parts:
+        joined += [(" · ", Tone.QUIET), part] if part and part[0] else []
+    return joined[1:]
