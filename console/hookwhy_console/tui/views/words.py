@@ -6,7 +6,7 @@ from datetime import datetime
 
 from hookwhy.model import BLOCKS, RunStatus
 from hookwhy.store.records import Event, Run
-from hookwhy.text import duration
+from hookwhy.text import duration, one_line
 from hookwhy_console.present import Tone, short_command, short_path
 from hookwhy_console.tui.columns import Spans
 from hookwhy_console.tui.tones import ACCENT, STRONG
@@ -26,8 +26,8 @@ def summary(event: Event) -> str:
     return event.summary.replace(f"{project}/", "") if project and project != "/" else event.summary
 
 
-def attempted(event: Event) -> Spans:
-    return [(event.tool or event.name or "(unnamed)", STRONG), (f" {summary(event)}", Tone.PLAIN)]
+def attempted(event: Event, width: int = 200) -> Spans:
+    return [(event.tool or event.name or "(unnamed)", STRONG), (f" {one_line(summary(event), width)}", Tone.PLAIN)]
 
 
 def hook_name(command: str, project: str | None, width: int) -> str:
