@@ -60,11 +60,11 @@ class Console(App[None]):
         await self.workspace.open()
         await self.switch_mode(TABS[0])
         self.theme_changed_signal.subscribe(self, self._remember_theme)
-        self.run_worker(self._watch_store)
+        self.run_worker(self._watch_store())
         self.set_interval(1, self._tick)
         if not self.workspace.read_only:
-            self.run_worker(self.notices.run)
-            self.run_worker(self._keep_up)
+            self.run_worker(self.notices.run())
+            self.run_worker(self._keep_up())
 
     async def on_unmount(self) -> None:
         self._leaving.set()
@@ -143,7 +143,11 @@ class Console(App[None]):
             return
         self._announce()
         record, here = notice.record, self._browser
-        if isinstance(record, Run) and type(here) is TimelineScreen and here.timeline.session.num == record.event.session:
+        if (
+            isinstance(record, Run)
+            and type(here) is TimelineScreen
+            and here.timeline.session.num == record.event.session
+        ):
             here.reveal(Goal(record.event.at, record.id))
             return
         await self.switch_mode("sessions" if isinstance(record, Run) else "startups")

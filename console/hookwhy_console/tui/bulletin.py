@@ -43,7 +43,9 @@ class Newcomers:
         self._known = {record.id for record in found}
         self._revision = max(RUNS.revision(db), STARTUPS.revision(db))
         fresh = [each for each in found if known is not None and each.id not in known and each.ingested > revision]
-        return sorted((each for each in fresh if not (isinstance(each, Run) and each.imported)), key=lambda e: e.ingested)
+        return sorted(
+            (each for each in fresh if not (isinstance(each, Run) and each.imported)), key=lambda e: e.ingested
+        )
 
 
 class Upkeep:

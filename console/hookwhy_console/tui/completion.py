@@ -40,7 +40,9 @@ def completions(text: str, vocabulary: Vocabulary) -> tuple[int, list[str]]:
         choices: Sequence[str] = [f"{name}:" for name in KEYS]
     else:
         choices = (key in KEYS and KEYS[key].choices) or _USUAL.get(key) or vocabulary.get(key, ())
-    return match.start("typed"), [str(each) for each in choices if each.lower().lstrip('"').startswith(typed.lstrip('"'))]
+    return match.start("typed"), [
+        str(each) for each in choices if each.lower().lstrip('"').startswith(typed.lstrip('"'))
+    ]
 
 
 def meaning(text: str) -> str:

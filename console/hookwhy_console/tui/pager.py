@@ -85,7 +85,9 @@ class Pager:
     def next_trouble(self, step: int) -> int | None:
         """Among the rows at hand."""
         rows = self.window.rows
-        return next((i for i in range(self.cursor + step, len(rows) if step > 0 else -1, step) if rows[i].trouble), None)
+        return next(
+            (i for i in range(self.cursor + step, len(rows) if step > 0 else -1, step) if rows[i].trouble), None
+        )
 
     def _find(self, goal: Goal) -> int:
         rows, anchor = self.window.rows, goal.anchor

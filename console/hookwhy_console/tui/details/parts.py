@@ -163,7 +163,10 @@ def body(title: str, stored: Body, full: bool) -> Parts:
         stored.masked and f"{count(stored.masked, 'secret')} masked",
     )
     content, is_json = pretty(stored.text)
-    return [*heading(title, " · ".join(note for note in notes if isinstance(note, str))), Verbatim(content, full, is_json)]
+    return [
+        *heading(title, " · ".join(note for note in notes if isinstance(note, str))),
+        Verbatim(content, full, is_json),
+    ]
 
 
 def markdown(content: str, full: bool) -> Parts:

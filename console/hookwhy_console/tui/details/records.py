@@ -4,12 +4,12 @@ import json
 import sqlite3
 from collections.abc import Sequence
 
+from hookwhy.diagnose.answers import Answer
+from hookwhy.diagnose.explain import Explanation, explain
 from rich.console import RenderableType
 
 from hookwhy import agents
 from hookwhy.agents.scripts import script_paths
-from hookwhy.diagnose.answers import Answer
-from hookwhy.diagnose.explain import Explanation, explain
 from hookwhy.model import HookEntry, Place
 from hookwhy.store.filter import where
 from hookwhy.store.queries import RUNS, event_detail, run_detail
@@ -72,7 +72,7 @@ def describe_run(db: sqlite3.Connection, run: Run, setting: Setting) -> Document
 def describe_event(db: sqlite3.Connection, event: Event, setting: Setting) -> Document:
     detail, told = event_detail(db, event), explain(db, event, compare=setting.full and not setting.foreign)
     deciding = next((run for run in detail.runs if run.effect is event.effect and run.reason), None)
-    parts = _lead(EFFECTS[event.effect], told, deciding and deciding.reason, setting)
+    parts = _lead(EFFECTS[event.effect], told, deciding.reason if deciding else None, setting)
     parts += _hooks(told.hooks, event, "Hooks")
     parts += [*heading("Event"), facts(_event_facts(event, setting)), *body("Payload", detail.payload, setting.full)]
     entries = [each.entry for each in sorted(told.hooks, key=lambda each: each.run != deciding) if each.entry]

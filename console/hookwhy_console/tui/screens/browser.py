@@ -85,8 +85,8 @@ class Browser(RecordScreen):
     def on_mount(self) -> None:
         self._arrange()
         self.show_frame()
-        self.run_worker(self.reading.run)
-        self.run_worker(self.describing.run)
+        self.run_worker(self.reading.run())
+        self.run_worker(self.describing.run())
 
     def on_screen_resume(self) -> None:
         self.show_bulletin()
@@ -220,7 +220,7 @@ class Browser(RecordScreen):
 
     def action_filter(self) -> None:
         self.filter_bar.open(self.wanted, self.workspace.preferences.filters)
-        self.run_worker(self._learn_words, group="loading")
+        self.run_worker(self._learn_words(), group="loading")
 
     async def _learn_words(self) -> None:
         with suppress(HookwhyError):

@@ -51,7 +51,9 @@ def _merged(app: App[Any], bindings: Iterable[tuple[DOMNode, Binding]]) -> list[
         if binding.description and not binding.action.startswith(("scroll_", "page_")):
             old = found.get((id(node), binding.action))
             key = app.get_key_display(binding)
-            found[id(node), binding.action] = Action(node, old.binding if old else binding, f"{old.keys} {key}" if old else key)
+            found[id(node), binding.action] = Action(
+                node, old.binding if old else binding, f"{old.keys} {key}" if old else key
+            )
     return list(found.values())
 
 

@@ -61,7 +61,11 @@ async def timeline_at(app: App[Any], workspace: Workspace, record: object) -> bo
     def session(db: sqlite3.Connection) -> list[Session]:
         if isinstance(record, Run):
             return SESSIONS.select(db, "sessions.num = ?", record.event.session)
-        return SESSIONS.page(db, where("id", record.session), limit=1) if isinstance(record, Startup) and record.session else []
+        return (
+            SESSIONS.page(db, where("id", record.session), limit=1)
+            if isinstance(record, Startup) and record.session
+            else []
+        )
 
     with suppress(HookwhyError):
         for found in await workspace.quick.read(session):

@@ -33,7 +33,7 @@ class Reading(RecordScreen):
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
-        self.run_worker(self._load, group="loading")
+        self.run_worker(self._load(), group="loading")
 
     async def _load(self) -> None:
         self.pane.show(await self.describe(self._record, full=True))

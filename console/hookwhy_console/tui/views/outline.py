@@ -72,7 +72,7 @@ def _pair(events: Sequence[Event]) -> tuple[list[list[Event]], dict[int, int]]:
     for index, event in enumerate(events):
         barrier = index if event.kind in _SUBAGENT else barrier
         calls = [] if event.kind is Kind.PROMPT else calls
-        call = None if event.kind is Kind.PRE_TOOL else next((c for c in calls if _same_call(c[1][0], event)), None)
+        call = None if event.kind is Kind.PRE_TOOL else next((c for c in calls if same_call(c[1][0], event)), None)
         if call:
             began[event.at] = call[1][0].at
             if event.kind is Kind.POST_TOOL:
@@ -86,7 +86,7 @@ def _pair(events: Sequence[Event]) -> tuple[list[list[Event]], dict[int, int]]:
     return groups, began
 
 
-def _same_call(call: Event, event: Event) -> bool:
+def same_call(call: Event, event: Event) -> bool:
     if call.call_id and event.call_id:
         return call.call_id == event.call_id
     # Some agents, and some events, carry no id.

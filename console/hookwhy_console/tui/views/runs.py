@@ -1,6 +1,7 @@
 """Hook runs across all sessions: every one, or the blocks alone."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from hookwhy.model import RunStatus
 from hookwhy.store.filter import where
@@ -15,7 +16,7 @@ from hookwhy_console.tui.views.words import attempted, hook_cell, is_trouble, pr
 
 class RunsView(ListingView):
     title, noun, listing = "Hook runs", "hook runs", RUNS
-    columns = (
+    columns: ClassVar[Sequence[Column]] = (
         Column("TIME", 12),
         Column("AGENT", 10, spare=4),
         Column("PROJECT", 12, spare=5),

@@ -65,7 +65,9 @@ class SessionsView(View):
             )
             self._glances[session.id, session.ingested] = glance
             ticking = glance.doing.since is not None or request.now - session.last_at < 90_000_000
-            rows.append(Row(session.id, _key(session), session, bool(session.blocks or session.problems), ticking, glance))
+            rows.append(
+                Row(session.id, _key(session), session, bool(session.blocks or session.problems), ticking, glance)
+            )
         return found.window(rows, self._overall(db, request.now))
 
     def cells(self, row: Row, now: int) -> Sequence[Cell]:
@@ -99,7 +101,9 @@ class SessionsView(View):
         return saying(
             "No sessions yet",
             f"Found {names}." if found else "No coding agent was found on PATH.",
-            "To record one, type this in another terminal:" if found else "With one installed, type in another terminal:",
+            "To record one, type this in another terminal:"
+            if found
+            else "With one installed, type in another terminal:",
             "",
             f"    `hookwhy run -- {found[0][1] if found else 'claude'}`",
             "",

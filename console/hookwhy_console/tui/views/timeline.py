@@ -122,7 +122,12 @@ def _event_words(event: Event, line: Line) -> Spans:
     if line.shape is Shape.SEQUEL:
         return [(line.gutter, FAINT), (name + after, Tone.QUIET)]
     if event.tool and event.kind is Kind.PRE_TOOL:
-        return [(line.gutter, FAINT), (event.tool, STRONG), (f" {summary(event)}", Tone.PLAIN), (f"  {name}", Tone.QUIET)]
+        return [
+            (line.gutter, FAINT),
+            (event.tool, STRONG),
+            (f" {summary(event)}", Tone.PLAIN),
+            (f"  {name}", Tone.QUIET),
+        ]
     about = " ".join(filter(None, (event.tool, summary(event))))
     tone = Tone.BAD if event.kind is Kind.ERROR else Tone.PLAIN
     return [(line.gutter, FAINT), (name, tone), (f"  {about}{after}", Tone.QUIET)]

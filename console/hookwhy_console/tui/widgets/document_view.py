@@ -40,7 +40,7 @@ class DocumentView(ScrollView, can_focus=True):
         self.pump.request()
 
     def on_mount(self) -> None:
-        self.run_worker(self.pump.run)
+        self.run_worker(self.pump.run())
         self.app.theme_changed_signal.subscribe(self, lambda _: self.call_after_refresh(self.pump.request))
 
     def on_resize(self) -> None:
