@@ -5,7 +5,6 @@ import time
 from contextlib import asynccontextmanager
 
 from hookwhy_console.tui.app import Console
-from hookwhy_console.tui.screens.browser import Browser
 from hookwhy_console.tui.widgets.document_view import DocumentView
 from hookwhy_console.tui.workspace import Workspace
 
@@ -67,8 +66,7 @@ class User:
     def _busy(self):
         screen = self.app.screen
         pumps = [pane.pump for pane in screen.query(DocumentView)]
-        if isinstance(screen, Browser):
-            pumps += [screen.reading, screen.describing]
+        pumps += getattr(screen, "pumps", ())
         loading = any(worker.group == "loading" and not worker.is_finished for worker in self.app.workers)
         return loading or any(pump.busy for pump in pumps) or not self.app.workspace.painted.is_set()
 

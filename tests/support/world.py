@@ -172,7 +172,9 @@ def _infra(talk):
 
 def _api(talk):
     talk.event("SessionStart", source="startup")
-    for turn, prompt in enumerate(("Add retries to the invoice webhook", "Cover it with tests", "Update the changelog")):
+    for turn, prompt in enumerate(
+        ("Add retries to the invoice webhook", "Cover it with tests", "Update the changelog")
+    ):
         talk.event("UserPromptSubmit", after=300 if turn else 10, prompt=prompt, turn_id=f"turn-{turn}")
         for number in range(9 - 3 * turn):
             talk.call("Bash", {"command": f"pytest -q tests/test_{number}.py"}, ran("./hooks/allow.sh", 14), after=22)

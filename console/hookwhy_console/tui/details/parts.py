@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -85,16 +85,16 @@ class Verbatim:
 
     content: str
     full: bool = True
-    is_json: bool = False
+    highlight: Callable[[Text], None] | None = None
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         shown = (self.content if self.full else self.content[:PREVIEW]).rstrip("\n")
         edge = shown.rfind("\n", 0, _STYLED) if len(shown) > _STYLED else len(shown)
         if edge > 0:
             head = Text(inert(shown[:edge]), overflow="fold")
-            if self.is_json:
-                _highlight(head)
-            yield _Indented(head) if self.is_json else head
+            if self.highlight:
+                self.highlight(head)
+            yield _Indented(head) if self.highlight is as_json else head
         for line in _chopped(shown[edge + 1 :], options.max_width):
             yield Segment(line)
             yield Segment.line()
@@ -121,7 +121,7 @@ class _Indented:
                     yield from piece.render(console, end="\n")
 
 
-def _highlight(content: Text) -> None:
+def as_json(content: Text) -> None:
     """Rich's highlighter takes quadratic time over a string that has been cut short."""
     for match in _JSON_TOKEN.finditer(content.plain):
         content.stylize("json.key" if match["colon"] else f"json.{match.lastgroup}", *match.span())
@@ -165,7 +165,7 @@ def body(title: str, stored: Body, full: bool) -> Parts:
     content, is_json = pretty(stored.text)
     return [
         *heading(title, " · ".join(note for note in notes if isinstance(note, str))),
-        Verbatim(content, full, is_json),
+        Verbatim(content, full, as_json if is_json else None),
     ]
 
 

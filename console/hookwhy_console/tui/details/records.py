@@ -23,6 +23,7 @@ from hookwhy_console.tui.details.parts import (
     Barred,
     Parts,
     Verbatim,
+    as_json,
     body,
     facts,
     findings,
@@ -51,7 +52,7 @@ def describe_run(db: sqlite3.Connection, run: Run, setting: Setting) -> Document
         parts += markdown(run.context, setting.full)
     if run.updated_input is not None:
         rewritten = json.dumps(run.updated_input, indent=2, ensure_ascii=False)
-        parts += [*heading("Rewrote the input to"), Verbatim(rewritten, setting.full, is_json=True)]
+        parts += [*heading("Rewrote the input to"), Verbatim(rewritten, setting.full, as_json)]
     took = f" after {duration(run.duration_ms)}" if run.duration_ms is not None else ""
     held = f"; a child held its output for {duration(run.held_ms)}" if run.held_ms else ""
     about = (

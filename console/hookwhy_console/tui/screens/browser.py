@@ -59,6 +59,7 @@ class Browser(RecordScreen):
         self._warnings, self._notice = WarningBar(), NoticeBar()
         self.reading = Pump(self._read, rest=view.rest, share=0.2 if view.slow else 0.5)
         self.describing = Pump(self._describe, rest=0.3, share=0.1)
+        self.pumps += [self.reading, self.describing]
         self._given = wanted  # the filter that it was opened with
         self._reader = workspace.slow if view.slow else workspace.quick
         self._unreadable: str | None = None
@@ -85,8 +86,6 @@ class Browser(RecordScreen):
     def on_mount(self) -> None:
         self._arrange()
         self.show_frame()
-        self.run_worker(self.reading.run())
-        self.run_worker(self.describing.run())
 
     def on_screen_resume(self) -> None:
         self.show_bulletin()

@@ -15,6 +15,7 @@ from hookwhy.store.records import Run, Session
 from hookwhy.store.startups import Startup
 from hookwhy_console.tui.pager import Goal
 from hookwhy_console.tui.screens.browser import Browser
+from hookwhy_console.tui.screens.playback import PlaybackScreen
 from hookwhy_console.tui.views.runs import BlocksView, RunsView
 from hookwhy_console.tui.views.sessions import SessionsView
 from hookwhy_console.tui.views.startups import StartupsView
@@ -22,7 +23,25 @@ from hookwhy_console.tui.views.timeline import TimelineView
 from hookwhy_console.tui.workspace import Workspace
 
 
-class SessionsScreen(Browser):
+class SessionScreen(Browser):
+    """A screen with one session in hand."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("p", "play", "Play the session back, executing nothing", show=False),
+    ]
+
+    @property
+    def session(self) -> Session | None:
+        return self.record
+
+    def action_play(self) -> None:
+        if session := self.session:
+            # In a timeline, from the selected event, unless that is just the newest.
+            row = None if self.pager.following or self.record is session else self.pager.selected
+            self.app.push_screen(PlaybackScreen(self.workspace, session, row.key if row else session.started_at))
+
+
+class SessionsScreen(SessionScreen):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, SessionsView(workspace.read_only))
 
@@ -31,7 +50,7 @@ class SessionsScreen(Browser):
             self.app.push_screen(TimelineScreen(self.workspace, self.record))
 
 
-class TimelineScreen(Browser):
+class TimelineScreen(SessionScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("z", "fold", "Unfold or fold chatty events", show=False),
     ]
@@ -39,6 +58,10 @@ class TimelineScreen(Browser):
     def __init__(self, workspace: Workspace, session: Session, goal: Goal | None = None) -> None:
         self.timeline = TimelineView(session)
         super().__init__(workspace, self.timeline, goal=goal)
+
+    @property
+    def session(self) -> Session:
+        return self.timeline.session
 
     def action_fold(self) -> None:
         self.timeline.folding = not self.timeline.folding

@@ -6,47 +6,16 @@ from typing import Any, ClassVar
 
 from textual.app import SuspendNotSupported
 from textual.binding import Binding, BindingType
-from textual.screen import Screen
 
 from hookwhy.errors import HookwhyError
-from hookwhy.home import make_private_folder, write_private
-from hookwhy.text import inert
-from hookwhy_console.present import short_path
-from hookwhy_console.tui.desktop import copy_with_program, editor_command
+from hookwhy.store.records import Event, Run, Session
+from hookwhy.store.startups import Startup
+from hookwhy.text import SHORT_ID
+from hookwhy_console.tui.desktop import editor_command
 from hookwhy_console.tui.details.describe import describe
 from hookwhy_console.tui.document import Document, plain_text
+from hookwhy_console.tui.screens.base import ConsoleScreen
 from hookwhy_console.tui.tones import styles_of
-from hookwhy_console.tui.workspace import Workspace
-
-_LONGEST_ESCAPE = 70_000  # terminals drop or cut a longer clipboard sequence
-
-
-class ConsoleScreen(Screen[None], inherit_bindings=False):
-    BINDING_GROUP_TITLE = "Here"
-
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self.workspace = workspace
-
-    def say(self, message: str, *, bad: bool = False) -> None:
-        self.notify(inert(message), severity="warning" if bad else "information", markup=False)
-
-    async def copy(self, content: str, what: str) -> None:
-        content, scrap = inert(content), self.workspace.scrap
-        if sent := len(content) <= _LONGEST_ESCAPE:
-            self.app.copy_to_clipboard(content)
-        if await asyncio.to_thread(copy_with_program, content):
-            self.say(f"Copied {what}.")
-            return
-        # Nothing tells whether a terminal has obeyed.
-        start = f"Sent {what} to the terminal's clipboard." if sent else f"The terminal cannot take all of {what}."
-        try:
-            make_private_folder(scrap.parent)
-            write_private(scrap, content.encode())
-        except OSError:
-            self.say(start, bad=not sent)
-        else:
-            self.say(f"{start} Until you quit, it is in {short_path(str(scrap))}.")
 
 
 class RecordScreen(ConsoleScreen):
@@ -73,6 +42,21 @@ class RecordScreen(ConsoleScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return not (action == "edit" and self.workspace.read_only)
+
+    def exported(self) -> tuple[list[str], str] | None:
+        """An id or a filter, as on the command line, and a word for the file's name."""
+        record = self.record
+        if isinstance(record, Run | Event | Session | Startup):
+            return [record.id], record.id[:SHORT_ID]
+        return None
+
+    def action_export(self) -> None:
+        from hookwhy_console.tui.screens.export import ExportScreen
+
+        if chosen := self.exported():
+            self.app.push_screen(ExportScreen(self.workspace, *chosen))
+        else:
+            self.say("There is nothing here to export.", bad=True)
 
     async def action_copy(self) -> None:
         if record := self.record:

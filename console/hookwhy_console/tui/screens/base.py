@@ -1,0 +1,52 @@
+"""What every full screen has: the workspace, background work, messages and the clipboard."""
+
+import asyncio
+
+from textual.screen import Screen
+
+from hookwhy.home import make_private_folder, write_private
+from hookwhy.text import inert
+from hookwhy_console.present import short_path
+from hookwhy_console.tui.desktop import copy_with_program
+from hookwhy_console.tui.pump import Pump
+from hookwhy_console.tui.workspace import Workspace
+
+_LONGEST_ESCAPE = 70_000  # terminals drop or cut a longer clipboard sequence
+
+
+class ConsoleScreen(Screen[None], inherit_bindings=False):
+    BINDING_GROUP_TITLE = "Here"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.pumps: list[Pump] = []
+
+    def on_mount(self) -> None:
+        for pump in self.pumps:
+            self.run_worker(pump.run())
+
+    def say(self, message: str, *, bad: bool = False, seconds: float | None = None) -> None:
+        self.notify(inert(message), severity="warning" if bad else "information", timeout=seconds, markup=False)
+
+    async def copy(self, content: str, what: str) -> None:
+        content, scrap = inert(content), self.workspace.scrap
+        if sent := len(content) <= _LONGEST_ESCAPE:
+            self.app.copy_to_clipboard(content)
+        if await asyncio.to_thread(copy_with_program, content):
+            self.say(f"Copied {what}.")
+            return
+        # Nothing tells whether a terminal has obeyed.
+        start = f"Sent {what} to the terminal's clipboard." if sent else f"The terminal cannot take all of {what}."
+        try:
+            make_private_folder(scrap.parent)
+            write_private(scrap, content.encode())
+        except OSError:
+            self.say(start, bad=not sent)
+        else:
+            self.say(f"{start} Until you quit, it is in {short_path(str(scrap))}.")
+
+
+def capitalised(message: str) -> str:
+    """The core's messages are written to follow "hookwhy: "."""
+    return message[:1].upper() + message[1:]

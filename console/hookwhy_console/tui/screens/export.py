@@ -1,0 +1,136 @@
+"""Exporting a report: what it will say, and then where it goes."""
+
+import os
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.widgets import Footer, Input, Static
+
+from hookwhy.config import load_config
+from hookwhy.errors import HookwhyError
+from hookwhy.export.files import write_file
+from hookwhy.export.markdown import render_markdown
+from hookwhy.export.report import Report, build_report
+from hookwhy.text import count
+from hookwhy_console.present import Tone, short_path
+from hookwhy_console.tui.details.parts import Verbatim, text
+from hookwhy_console.tui.document import Document
+from hookwhy_console.tui.pump import Pump
+from hookwhy_console.tui.screens.base import ConsoleScreen, capitalised
+from hookwhy_console.tui.tones import FAINT, HEADING, STRONG
+from hookwhy_console.tui.widgets.document_view import DocumentView
+from hookwhy_console.tui.widgets.labels import label
+from hookwhy_console.tui.widgets.tabs import Tabs
+from hookwhy_console.tui.workspace import Workspace
+
+_SUFFIXES = {".md": "Markdown, for an issue", ".zip": "a bundle, for hookwhy open", ".jsonl": "JSON Lines"}
+
+
+class ExportScreen(ConsoleScreen):
+    AUTO_FOCUS = "DocumentView"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "save", "Save", tooltip="Save the report", priority=True),
+        Binding("c", "copy", "Copy", tooltip="Copy the report as Markdown"),
+        Binding("b", "bodies", "Bodies", tooltip="Include prompts and output, or leave them out"),
+        Binding("f", "format", "Format", tooltip="Next format: Markdown, bundle, JSON Lines"),
+        Binding("tab,shift+tab", "app.focus_next", "Rename", tooltip="Switch between the preview and the file's name"),
+        Binding("escape", "app.pop_screen", "Cancel"),
+    ]
+
+    def __init__(self, workspace: Workspace, words: Sequence[str], name: str) -> None:
+        super().__init__(workspace)
+        self._words, self._bodies = words, False
+        self._markdown: str | None = None
+        self._replacing: Path | None = None  # an existing file that the user has been warned about
+        self.pane = DocumentView(Document("Export", [text(("Preparing the report…", Tone.QUIET))]))
+        self._name_input = Input(f"hookwhy-{name}.md", compact=True, select_on_focus=False)
+        self._status = Static(id="status")
+        self.previewing = Pump(self._preview)
+        self.pumps.append(self.previewing)
+
+    def compose(self) -> ComposeResult:
+        yield Tabs()
+        yield self.pane
+        with Horizontal(classes="field"):
+            yield Static("Save as")
+            yield self._name_input
+        yield self._status
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.previewing.request()
+        self._advise()
+
+    def on_input_changed(self) -> None:
+        self._advise()
+
+    def _report(self, db: sqlite3.Connection) -> Report:
+        return build_report(db, load_config(self.workspace.home), self._words, self._bodies)
+
+    async def _preview(self) -> None:
+        self._markdown = None
+        try:
+            self._markdown = markdown = await self.workspace.slow.read(lambda db: render_markdown(self._report(db)))
+        except HookwhyError as error:
+            self.pane.show(Document("Export", [text((str(error), Tone.BAD))]))
+        else:
+            title = f"Export preview · {count(len(markdown), 'character')}"
+            self.pane.show(Document(title, [Verbatim(markdown, highlight=_highlight)]), rewind=False)
+
+    def _advise(self) -> None:
+        kind = _SUFFIXES.get(Path(self._name_input.value).suffix.lower(), "End the name in .md, .zip or .jsonl")
+        bodies = ("Prompts and output are INCLUDED", Tone.WARNING) if self._bodies else ("Bodies left out", Tone.GOOD)
+        rest = f" · secrets masked · {kind}"
+        self._status.update(label([bodies, (rest, Tone.QUIET)]))
+
+    def action_bodies(self) -> None:
+        self._bodies = not self._bodies
+        self._advise()
+        self.previewing.request()
+
+    def action_format(self) -> None:
+        stem, _, suffix = self._name_input.value.rpartition(".")
+        order = list(_SUFFIXES)
+        following = order[(order.index(f".{suffix}") + 1) % len(order)] if f".{suffix}" in order else order[0]
+        self._name_input.value = (stem or suffix) + following
+
+    async def action_copy(self) -> None:
+        if self._markdown is not None and not self.previewing.busy:
+            await self.copy(self._markdown, "the report")
+
+    def action_save(self) -> None:
+        path = Path(os.path.abspath(os.path.expanduser(self._name_input.value.strip())))
+        if self._markdown is None or self.previewing.busy:
+            self._status.update(label([("There is no preview yet, so nothing was saved.", Tone.WARNING)]))
+        elif os.path.isdir(path):
+            self._status.update(label([(f"{short_path(str(path))} is a folder. Give a file's name.", Tone.BAD)]))
+        elif os.path.lexists(path) and path != self._replacing:
+            self._replacing = path
+            self._status.update(label([(f"{path.name} exists. Press enter again to replace it.", Tone.WARNING)]))
+        else:
+            self._status.update(label([("Saving…", Tone.QUIET)]))
+            self.run_worker(self._save(path), group="loading", exclusive=True)
+
+    async def _save(self, path: Path) -> None:
+        try:
+            sentence = await self.workspace.slow.read(lambda db: write_file(self._report(db), path))
+        except HookwhyError as error:
+            self._status.update(label([(capitalised(str(error)), Tone.BAD)]))
+        else:
+            self.say(capitalised(sentence.replace(str(path), short_path(str(path)))) + ".", seconds=12)
+            if self.is_active:
+                self.app.pop_screen()
+
+
+def _highlight(content: Text) -> None:
+    """The source is shown, since that is what gets posted: a rendering could hide part of it."""
+    content.highlight_regex(r"`[^`\n]+`", str(Tone.GOOD))
+    content.highlight_regex(r"\*\*[^*\n]+\*\*", STRONG)
+    content.highlight_regex(r"(?m)^`{3,}.*|\||</?(?:details|summary)>", FAINT)
+    content.highlight_regex(r"(?m)^#+ .*", HEADING)
