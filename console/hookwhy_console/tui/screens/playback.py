@@ -20,7 +20,7 @@ from hookwhy_console.tui.widgets.labels import dotted
 from hookwhy_console.tui.workspace import Workspace
 
 _SPEEDS = (0.5, 1, 2, 4, 8, 16, 32)
-_LONGEST_WAIT = 3  # seconds at 1×: nobody wants to sit through a lunch break
+_LONGEST_WAIT = 3  # seconds at normal speed: nobody wants to sit through a lunch break
 
 
 class PlaybackScreen(Browser):
