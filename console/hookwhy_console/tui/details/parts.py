@@ -39,6 +39,7 @@ def prose(words: str, style: str = Tone.PLAIN) -> Text:
     """A sentence of hookwhy's own, with what it quotes in backticks picked out."""
     line = text((words, style))
     line.highlight_regex(_CODE, ACCENT)
+    line.highlight_regex("`", FAINT)
     return line
 
 

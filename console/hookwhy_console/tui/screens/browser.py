@@ -20,7 +20,7 @@ from hookwhy_console.tui.pager import Goal, Pager
 from hookwhy_console.tui.pump import Pump
 from hookwhy_console.tui.rows import Edge, Request, Row, Window
 from hookwhy_console.tui.screens.reading import Reading
-from hookwhy_console.tui.screens.record import RecordScreen
+from hookwhy_console.tui.screens.record import RECORD_KEYS, RecordScreen
 from hookwhy_console.tui.tones import STRONG
 from hookwhy_console.tui.view import View, capped, saying
 from hookwhy_console.tui.widgets.bars import NoticeBar, WarningBar
@@ -31,6 +31,7 @@ from hookwhy_console.tui.widgets.row_list import RowList
 from hookwhy_console.tui.widgets.tabs import Tabs
 from hookwhy_console.tui.workspace import Workspace
 
+_LEAST_ROWS = 5
 _REREAD_TICKS = 30  # for what depends on the time, such as "4m ago"
 
 
@@ -45,6 +46,7 @@ class Browser(RecordScreen):
         Binding("v", "view", "View the detail in full", show=False),
         Binding("d", "toggle_detail", "Hide or show the detail pane", show=False),
         Binding("tab,shift+tab", "app.focus_next", "Switch between the list and the detail", show=False),
+        *RECORD_KEYS,
         Binding("escape", "back", "Back", tooltip="Clear the filter, or go back"),
     ]
 
@@ -65,7 +67,7 @@ class Browser(RecordScreen):
         self._unreadable: str | None = None
         self._described: Row | None = None
         self._newest: int | None = None  # the last key that was seen while following
-        self._new = self._ticks = 0
+        self._new = self._ticks = self._most_height = 0
 
     @property
     def record(self) -> Any | None:
@@ -98,6 +100,13 @@ class Browser(RecordScreen):
         width, height = self.app.size
         self.set_class(width >= self.view.split_from, "-beside")
         self.set_class(width < 100 or height < 28, "-small")
+        # A short list above the detail leaves it the room.
+        window = self.pager.window
+        shared = bool(window.rows) and not self.has_class("-beside") and not self.has_class("-no-detail")
+        short = shared and not (window.more_before or window.more_after)
+        most = min(max(len(window.rows), _LEAST_ROWS) + 3, height) if short else height
+        if most != self._most_height:
+            self.rows.styles.max_height = self._most_height = most
 
     def store_changed(self) -> None:
         self.reading.request(urgent=False)
@@ -145,6 +154,7 @@ class Browser(RecordScreen):
         if not window.rows:
             self.rows.message = self._nothing()
         self.set_class(not window.rows, "-empty")
+        self._arrange()
         self.rows.redraw()
         self.show_frame()
         self.describing.request(urgent=goal is not None or self._described is None)
@@ -252,6 +262,7 @@ class Browser(RecordScreen):
 
     def action_toggle_detail(self) -> None:
         self.toggle_class("-no-detail")
+        self._arrange()
         self.set_focus(self.rows)
         self.call_after_refresh(self.describing.request)
 

@@ -9,14 +9,14 @@ from textual.widgets import Footer
 from hookwhy_console.present import Tone
 from hookwhy_console.tui.details.parts import text
 from hookwhy_console.tui.document import Document
-from hookwhy_console.tui.screens.record import RecordScreen
+from hookwhy_console.tui.screens.record import RECORD_KEYS, RecordScreen
 from hookwhy_console.tui.widgets.document_view import DocumentView
 from hookwhy_console.tui.widgets.tabs import Tabs
 from hookwhy_console.tui.workspace import Workspace
 
 
 class Reading(RecordScreen):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,v", "app.pop_screen", "Back")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,v", "app.pop_screen", "Back"), *RECORD_KEYS]
 
     def __init__(self, workspace: Workspace, record: Any) -> None:
         super().__init__(workspace)

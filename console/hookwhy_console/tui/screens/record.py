@@ -2,7 +2,7 @@
 
 import asyncio
 import subprocess
-from typing import Any, ClassVar
+from typing import Any
 
 from textual.app import SuspendNotSupported
 from textual.binding import Binding, BindingType
@@ -17,18 +17,19 @@ from hookwhy_console.tui.document import Document, plain_text
 from hookwhy_console.tui.screens.base import ConsoleScreen
 from hookwhy_console.tui.tones import styles_of
 
+# Each screen lists these after its own keys, which is their order in the footer.
+RECORD_KEYS: list[BindingType] = [
+    Binding("r", "replay", "Replay", tooltip="Replay this hook run or event"),
+    Binding("e", "export", "Export", tooltip="Export a report, after a preview"),
+    Binding("c", "copy", "Copy the detail", show=False),
+    Binding("C", "copy_payload", "Copy the payload", show=False),
+    Binding("y", "copy_id", "Copy the id", show=False),
+    Binding("o", "edit('script')", "Open the hook's script in $EDITOR", show=False),
+    Binding("O", "edit('settings')", "Open the hook's settings line in $EDITOR", show=False),
+]
+
 
 class RecordScreen(ConsoleScreen):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("r", "replay", "Replay", tooltip="Replay this hook run or event"),
-        Binding("e", "export", "Export", tooltip="Export a report, after a preview"),
-        Binding("c", "copy", "Copy the detail", show=False),
-        Binding("C", "copy_payload", "Copy the payload", show=False),
-        Binding("y", "copy_id", "Copy the id", show=False),
-        Binding("o", "edit('script')", "Open the hook's script in $EDITOR", show=False),
-        Binding("O", "edit('settings')", "Open the hook's settings line in $EDITOR", show=False),
-    ]
-
     @property
     def record(self) -> Any | None:
         raise NotImplementedError

@@ -38,8 +38,8 @@ def outline(events: Sequence[Event], runs: Mapping[int, Sequence[Run]], turns: M
     lane: str | None = None
     for group in groups:
         first = group[0]
-        indent = "" if first.subagent is None or first.kind in _SUBAGENT else "┆ "
-        if indent and first.subagent != lane:
+        indent = "" if first.subagent is None else "┆ "
+        if indent and first.subagent != lane and first.kind not in _SUBAGENT:
             rows.append(Row(f"{first.id}-lane", first.at, first, extra=Line(Shape.LANE, indent)))
         lane = first.subagent if first.kind is not Kind.SUBAGENT_STOP else None
         for place, event in enumerate(group):

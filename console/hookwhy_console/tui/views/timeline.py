@@ -9,7 +9,7 @@ from hookwhy.store.filter import Filter, Term, where
 from hookwhy.store.queries import EVENTS, SESSIONS, runs_of
 from hookwhy.store.records import Event, Run, Session
 from hookwhy.text import SHORT_ID, duration
-from hookwhy_console.present import EFFECTS, STATES, Tone, verdict_mark
+from hookwhy_console.present import EFFECTS, STATES, Tone, ending, verdict_mark
 from hookwhy_console.tui.columns import Cell, Column, Span, Spans
 from hookwhy_console.tui.pager import Goal
 from hookwhy_console.tui.rows import Pages, Request, Row, Window, pages_of, stretch
@@ -135,9 +135,11 @@ def _event_words(event: Event, line: Line) -> Spans:
 
 def _run_cells(run: Run, line: Line, now: int) -> Sequence[Cell]:
     def name(width: int) -> Spans:
-        context = " +context" if run.context else ""
-        hook = hook_name(run.command, run.event.project, width - len(line.gutter + context))
-        return [(line.gutter, FAINT), (hook, ACCENT), (context, Tone.QUIET)]
+        usual = run.status is RunStatus.RUNNING or run.exit_code == 0
+        notes = "" if usual else f"  {ending(run.status, run.exit_code, run.signal)}"
+        notes += "  +context" * bool(run.context) + "  rewrote input" * (run.updated_input is not None)
+        hook = hook_name(run.command, run.event.project, width - len(line.gutter))
+        return [(line.gutter, FAINT), (hook, ACCENT), (notes, Tone.QUIET)]
 
     slow = (elapsed_ms(run, now) or 0) >= _SLOW_MS or run.status is RunStatus.TIMED_OUT
     return (

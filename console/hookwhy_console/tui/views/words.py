@@ -31,10 +31,8 @@ def attempted(event: Event, width: int = 200) -> Spans:
 
 
 def hook_name(command: str, project: str | None, width: int) -> str:
-    """Where the command does not fit, the folders go first: a script's name says the most."""
-    name = short_command(command, project)
-    if len(name) > width:
-        name = _FOLDERS.sub("", name)
+    """Without its script's folders, and where room is short without its interpreter: the name says the most."""
+    name = _FOLDERS.sub("", short_command(command, project))
     return _INTERPRETER.sub("", name) if len(name) > width else name
 
 
