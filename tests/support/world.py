@@ -166,7 +166,7 @@ def _infra(talk):
     refusal = ran("python3 hooks/terraform_guard.py", 96, stdout=reply)
     talk.call("run_shell_command", {"command": "terraform destroy"}, refusal, after=150, takes=None, names=names)
     talk.call("run_shell_command", {"command": "terraform plan"}, after=135, takes=None, names=names)
-    talk.event("Notification", notification_type="ToolPermission", message="Tool Shell requires execution")
+    talk.event("Notification", notification_type="ToolPermission", details={"command": "terraform plan"})
     talk.store()
 
 

@@ -21,12 +21,12 @@ from hookwhy_console.tui.pump import Pump
 from hookwhy_console.tui.screens.browser import Browser
 from hookwhy_console.tui.screens.help import Help, actions_of
 from hookwhy_console.tui.screens.lists import SCREENS, TimelineScreen, timeline_at
+from hookwhy_console.tui.themes import DARK, LIGHT
 from hookwhy_console.tui.widgets.tabs import TABS
 from hookwhy_console.tui.workspace import Workspace
 
 _POLL_SECONDS = 0.025
 _UPKEEP_SECONDS = 2
-_THEME = "tokyo-night"
 
 
 class Console(App[None]):
@@ -51,8 +51,10 @@ class Console(App[None]):
         self._leaving = threading.Event()
         self._newcomers = Newcomers()
         self.notices = Pump(self._look_for_news, rest=0.2, share=0.1)
+        self.register_theme(DARK)
+        self.register_theme(LIGHT)
         saved = workspace.preferences.theme
-        self.theme = saved if saved is not None and saved in self.available_themes else _THEME
+        self.theme = saved if saved is not None and saved in self.available_themes else DARK.name
         for name in TABS:
             self.add_mode(name, partial(SCREENS[name], workspace))
 
@@ -72,7 +74,7 @@ class Console(App[None]):
         await self.workspace.close()
 
     def _remember_theme(self, _: object) -> None:
-        if self.theme != (self.workspace.preferences.theme or _THEME):
+        if self.theme != (self.workspace.preferences.theme or DARK.name):
             self.workspace.preferences.remember_theme(self.theme)
 
     @property

@@ -60,6 +60,11 @@ class Pager:
         self.window, self.loaded, self.goal = window, True, None
         self.cursor = self._find(goal)
         self.top = self.cursor - line
+        if goal.anchor is Edge.BOTTOM and window.rows:
+            # The newest record may take several rows. Its first speaks for it, unless the user has gone further.
+            last = [index for index, row in enumerate(window.rows) if row.key == window.rows[-1].key]
+            self.cursor = next((index for index in last if old and window.rows[index].id == old.id), last[0])
+            self.top = len(window.rows)
         self._settle()
 
     def go(self, goal: Goal) -> None:
@@ -67,12 +72,13 @@ class Pager:
 
     def select(self, index: int) -> None:
         """Leaving the newest row stops following, and coming back to it starts again."""
+        onward = self.following and index > self.cursor
         self.cursor, self.goal = index, None
         self._settle()
         if self.newest is Edge.TOP:
             self.following = self.cursor == 0 and not self.window.more_before
         else:
-            self.following = self.cursor >= len(self.window.rows) - 1 and not self.window.more_after
+            self.following = onward or (self.cursor >= len(self.window.rows) - 1 and not self.window.more_after)
 
     def scroll(self, lines: int) -> None:
         self.top += lines
@@ -80,6 +86,8 @@ class Pager:
 
     def resize(self, height: int) -> None:
         self.height = max(height, 1)
+        if self.following and self.newest is Edge.BOTTOM:
+            self.top = len(self.window.rows)
         self._settle()
 
     def next_trouble(self, step: int) -> int | None:

@@ -25,7 +25,7 @@ def _styles(values: tuple[str, ...], no_color: bool) -> Styles:
     accent, good, warning, bad = (Style(color=color.rich_color) for color in inks)
     bold, italic = Style(bold=True), Style(italic=True)
     if paper.ansi is None:
-        quiet, faint = (Style(color=paper.blend(ink, share).rich_color) for share in (0.66, 0.4))
+        quiet, faint = (Style(color=paper.blend(ink, share).rich_color) for share in (0.66, 0.42))
         cursor, idle = (Style(bgcolor=paper.blend(primary, share).rich_color) for share in (0.24, 0.1))
     else:  # the terminal's own colours, which cannot be mixed
         quiet = faint = Style(dim=True)

@@ -21,7 +21,7 @@ MOST_COUNTED = 1000
 class View(ABC):
     """Methods that take a connection run on a reader's thread."""
 
-    title: str
+    title: ClassVar[str]
     noun: ClassVar[str]  # what it lists, in the plural
     columns: ClassVar[Sequence[Column]]
     newest: ClassVar[Edge] = Edge.BOTTOM
@@ -38,6 +38,9 @@ class View(ABC):
     @abstractmethod
     def empty(self) -> list[Spans]:
         """What to say when there is nothing to list, and no filter is to blame."""
+
+    def heading(self) -> Spans:
+        return [(self.title, STRONG)]
 
     def find_trouble(self, db: sqlite3.Connection, wanted: Filter, key: int, step: int) -> Goal | None:
         """The nearest problem beyond `key`."""

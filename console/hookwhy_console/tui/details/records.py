@@ -62,8 +62,9 @@ def describe_run(db: sqlite3.Connection, run: Run, setting: Setting) -> Document
         ("Since then", next((each.changed for each in told.hooks if each.run and each.run.id == run.id), None)),
         *_event_facts(event, setting),
     )
-    parts += [*heading("Hook"), facts(about)]
-    parts += body("Stdout", detail.stdout, setting.full) + body("Stderr", detail.stderr, setting.full)
+    output = body("Stdout", detail.stdout, setting.full) + body("Stderr", detail.stderr, setting.full)
+    hook = [*heading("Hook"), facts(about)]
+    parts += hook + output if run.reason or run.context else output + hook  # those two repeat the output
     parts += _hooks([each for each in told.hooks if not each.run or each.run.id != run.id], event, "Other hooks")
     parts += body("Payload", detail.payload, setting.full)
     script, settings = locate(event.agent, entry or HookEntry("", run.command, ""), event.project, detail.env, setting)

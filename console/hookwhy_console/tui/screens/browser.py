@@ -40,7 +40,7 @@ class Browser(RecordScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "open", "Open", tooltip="Open the selected row"),
         Binding("slash", "filter", "Filter", tooltip="Filter the list"),
-        Binding("n", "trouble(1)", "Next problem", tooltip="Next block or problem"),
+        Binding("n", "trouble(1)", "Problem", tooltip="Next block or problem"),
         Binding("N", "trouble(-1)", "Previous block or problem", show=False),
         Binding("f", "follow", "Follow new rows, or pause", show=False),
         Binding("v", "view", "View the detail in full", show=False),
@@ -99,7 +99,6 @@ class Browser(RecordScreen):
     def _arrange(self) -> None:
         width, height = self.app.size
         self.set_class(width >= self.view.split_from, "-beside")
-        self.set_class(width < 100 or height < 28, "-small")
         # A short list above the detail leaves it the room.
         window = self.pager.window
         shared = bool(window.rows) and not self.has_class("-beside") and not self.has_class("-no-detail")
@@ -185,7 +184,7 @@ class Browser(RecordScreen):
         self._described = row
 
     def show_frame(self) -> None:
-        title = dotted((self.view.title, STRONG), (self.wanted.text and f"/ {self.wanted.text}", Tone.WARNING))
+        title = [*self.view.heading(), (self.wanted.text and f"  / {self.wanted.text}", Tone.WARNING)]
         note, state = list(self.pager.window.note), self.state()
         set_title(self.rows, title, [*note, *([(" · ", Tone.QUIET)] if note and state else []), *state])
 
@@ -223,6 +222,8 @@ class Browser(RecordScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "back":
             return bool(self.wanted) or len(self.app.screen_stack) > 1 or self.pane.has_focus
+        if action == "filter":
+            return not self.filter_bar.display
         if action == "follow":
             return self.view.newest is Edge.BOTTOM
         return super().check_action(action, parameters)

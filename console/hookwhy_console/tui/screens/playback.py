@@ -37,7 +37,6 @@ class PlaybackScreen(Browser):
 
     def __init__(self, workspace: Workspace, session: Session, start: int) -> None:
         self._timeline = TimelineView(session)
-        self._timeline.title = f"Playback of {self._timeline.title}"
         self._timeline.until = self._at = start
         super().__init__(workspace, self._timeline)
         self._speed, self._playing, self._ended = _SPEEDS.index(1), True, False

@@ -10,7 +10,7 @@ from hookwhy.store.queries import EVENTS, RUNS
 from hookwhy.store.records import Event, Session
 from hookwhy_console.present import Tone
 from hookwhy_console.tui.views.outline import same_call
-from hookwhy_console.tui.views.words import hook_name, summary
+from hookwhy_console.tui.views.words import hook_name, summary, tool_name
 
 BUCKETS = 10
 _LEVELS = "▁▂▃▄▅▆▇█"
@@ -65,7 +65,7 @@ def _after(events: Sequence[Event]) -> Doing:
     if turn.asking:
         return Doing("? waiting for permission", Tone.WARNING, turn.asking.at)
     if turn.calls:
-        return Doing(f"▸ {turn.calls[-1].tool} {summary(turn.calls[-1])}", Tone.NOTABLE, turn.calls[-1].at)
+        return Doing(f"▸ {tool_name(turn.calls[-1])} {summary(turn.calls[-1])}", Tone.NOTABLE, turn.calls[-1].at)
     if turn.moved:
         return Doing("▸ thinking", Tone.NOTABLE, turn.moved.at)
     return Doing("✗ stopped by an error", Tone.BAD) if turn.failed else Doing("idle")
@@ -92,7 +92,9 @@ class _Turn:
         elif kind is Kind.PERMISSION:
             self.calls = others if refused else self.calls
             self.asking = None if refused or event.effect is Effect.ALLOWED else event
-        elif kind is Kind.NOTIFICATION and "permission" in f"{event.subject} {event.summary}".lower():
-            self.asking = self.asking or event
+        elif kind is Kind.NOTIFICATION:
+            about_a_call = any(call.summary == event.summary for call in self.calls)
+            if about_a_call or "permission" in f"{event.subject} {event.summary}".lower():
+                self.asking = self.asking or event
         elif kind is Kind.POST_TOOL or len(others) < len(self.calls):
             self.calls, self.asking, self.moved = others, None, event

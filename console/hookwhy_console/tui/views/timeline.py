@@ -16,7 +16,7 @@ from hookwhy_console.tui.rows import Pages, Request, Row, Window, pages_of, stre
 from hookwhy_console.tui.tones import ACCENT, FAINT, HEADING, STRONG
 from hookwhy_console.tui.view import TROUBLE, View, capped, count_up_to, later_than, no_later_than, saying
 from hookwhy_console.tui.views.outline import Line, Shape, outline
-from hookwhy_console.tui.views.words import elapsed_ms, hook_name, is_trouble, project_name, summary, time_of_day, took
+from hookwhy_console.tui.views.words import elapsed_ms, hook_name, is_trouble, project_name, summary, time_of_day, tool_name, took
 from hookwhy_console.tui.widgets.labels import dotted
 
 _LEAST_SCALE_MS = 400  # so that a lone quick hook does not look like a slow one
@@ -25,7 +25,7 @@ _TELLING = where("is", "problem", "block", "context")
 
 
 class TimelineView(View):
-    noun, split_from = "events", 132
+    title, noun, split_from = "Timeline", "events", 132
     columns = (
         Column("TIME", 8),
         Column("EVENT AND ITS HOOKS", 30, grow=4, most=72),
@@ -36,10 +36,19 @@ class TimelineView(View):
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.title = f"{project_name(session.cwd) or 'Session'} · {session.agent} · {session.id[:SHORT_ID]}"
         self.folding = True
         self.until: int | None = None  # in playback, nothing later is shown
         self._chatty = tuple(name for name, spec in agents.for_record(session.agent).events.items() if spec.chatty)
+
+    def heading(self) -> list[Span]:
+        session = self.session
+        name = project_name(session.cwd) or "Session"
+        return dotted(
+            (name if self.until is None else f"Playback of {name}", STRONG),
+            (session.agent, Tone.PLAIN),
+            (session.id[:SHORT_ID], Tone.QUIET),
+            STATES[session.state] if self.until is None else None,
+        )
 
     def pages(self, db: sqlite3.Connection, wanted: Filter, *, whole: bool = False) -> Pages[Event]:
         """Without chatty events, unless something came of one or a filter asks for them."""
@@ -48,7 +57,17 @@ class TimelineView(View):
             return pages_of(db, EVENTS, scope)
         halves = (scope & self._is_chatty(False), scope & self._is_chatty(True) & _TELLING)
 
-        def pages(limit: int, before: int | None, after: int | None) -> list[Event]:
+        def heading(self) -> list[Span]:
+        session = self.session
+        name = project_name(session.cwd) or "Session"
+        return dotted(
+            (name if self.until is None else f"Playback of {name}", STRONG),
+            (session.agent, Tone.PLAIN),
+            (session.id[:SHORT_ID], Tone.QUIET),
+            STATES[session.state] if self.until is None else None,
+        )
+
+    def pages(limit: int, before: int | None, after: int | None) -> list[Event]:
             found = [event for half in halves for event in pages_of(db, EVENTS, half)(limit, before, after)]
             found.sort(key=lambda event: event.at)
             return found[-limit:] if after is None else found[:limit]
@@ -64,7 +83,7 @@ class TimelineView(View):
             dull = Filter(tuple(Term(term.key, term.values, negated=True) for term in _TELLING.terms))
             folded = count_up_to(db, EVENTS, self._scope & self._is_chatty(True) & dull)
         note: Span = (f"{capped(folded)} chatty folded (z)" if folded else "", Tone.QUIET)
-        return found.window(rows, dotted(note, STATES[self.session.state] if self.until is None else None))
+        return found.window(rows, dotted(note))
 
     def find_trouble(self, db: sqlite3.Connection, wanted: Filter, key: int, step: int) -> Goal | None:
         pages = pages_of(db, EVENTS, self._scope & wanted & TROUBLE)
@@ -124,11 +143,11 @@ def _event_words(event: Event, line: Line) -> Spans:
     if event.tool and event.kind is Kind.PRE_TOOL:
         return [
             (line.gutter, FAINT),
-            (event.tool, STRONG),
+            (tool_name(event), STRONG),
             (f" {summary(event)}", Tone.PLAIN),
             (f"  {name}", Tone.QUIET),
         ]
-    about = " ".join(filter(None, (event.tool, summary(event))))
+    about = " ".join(filter(None, (event.tool and tool_name(event), summary(event))))
     tone = Tone.BAD if event.kind is Kind.ERROR else Tone.PLAIN
     return [(line.gutter, FAINT), (name, tone), (f"  {about}{after}", Tone.QUIET)]
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import datetime
 
+from hookwhy import agents
 from hookwhy.model import BLOCKS, RunStatus
 from hookwhy.store.records import Event, Run
 from hookwhy.text import duration, one_line
@@ -26,8 +27,14 @@ def summary(event: Event) -> str:
     return event.summary.replace(f"{project}/", "") if project and project != "/" else event.summary
 
 
+def tool_name(event: Event) -> str:
+    """A long name for the shell would crowd out the command."""
+    name = event.tool or event.name or "(unnamed)"
+    return "shell" if len(name) > len("PowerShell") and name == agents.for_record(event.agent).shell_tool else name
+
+
 def attempted(event: Event, width: int = 200) -> Spans:
-    return [(event.tool or event.name or "(unnamed)", STRONG), (f" {one_line(summary(event), width)}", Tone.PLAIN)]
+    return [(tool_name(event), STRONG), (f" {one_line(summary(event), width)}", Tone.PLAIN)]
 
 
 def hook_name(command: str, project: str | None, width: int) -> str:

@@ -70,7 +70,10 @@ class FilterBar(Vertical):
             return
         if self._cycle and self._input.value != self._cycle[0] + self._cycle[1][self._cycle[2]]:
             self._cycle = None
-        if (wanted := self._advise()) is not None:
+        start, choices = completions(self._input.value, self.vocabulary)
+        # Half of a key, or of a known value, would empty the list for a moment.
+        unfinished = choices and self._input.value[start:] not in ("", *choices)
+        if (wanted := self._advise()) is not None and not unfinished:
             self.post_message(self.Changed(wanted))
 
     def action_accept(self) -> None:
