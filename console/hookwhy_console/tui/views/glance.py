@@ -13,7 +13,7 @@ from hookwhy_console.tui.views.outline import same_call
 from hookwhy_console.tui.views.words import hook_name, summary, tool_name
 
 BUCKETS = 10
-_LEVELS = "▁▂▃▄▅▆▇█"
+_LEVELS = "▁▂▃▄▅▆"  # no taller, or one row's would run into the next
 _LIVE_SPAN = 30 * 60 * 1_000_000
 _BUSIEST = 300  # events counted in one bucket, which bounds the cost of a huge session
 _LOOK_BACK = 24

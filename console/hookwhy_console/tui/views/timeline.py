@@ -16,7 +16,16 @@ from hookwhy_console.tui.rows import Pages, Request, Row, Window, pages_of, stre
 from hookwhy_console.tui.tones import ACCENT, FAINT, HEADING, STRONG
 from hookwhy_console.tui.view import TROUBLE, View, capped, count_up_to, later_than, no_later_than, saying
 from hookwhy_console.tui.views.outline import Line, Shape, outline
-from hookwhy_console.tui.views.words import elapsed_ms, hook_name, is_trouble, project_name, summary, time_of_day, tool_name, took
+from hookwhy_console.tui.views.words import (
+    elapsed_ms,
+    hook_name,
+    is_trouble,
+    project_name,
+    summary,
+    time_of_day,
+    took,
+    tool_name,
+)
 from hookwhy_console.tui.widgets.labels import dotted
 
 _LEAST_SCALE_MS = 400  # so that a lone quick hook does not look like a slow one
@@ -57,17 +66,7 @@ class TimelineView(View):
             return pages_of(db, EVENTS, scope)
         halves = (scope & self._is_chatty(False), scope & self._is_chatty(True) & _TELLING)
 
-        def heading(self) -> list[Span]:
-        session = self.session
-        name = project_name(session.cwd) or "Session"
-        return dotted(
-            (name if self.until is None else f"Playback of {name}", STRONG),
-            (session.agent, Tone.PLAIN),
-            (session.id[:SHORT_ID], Tone.QUIET),
-            STATES[session.state] if self.until is None else None,
-        )
-
-    def pages(limit: int, before: int | None, after: int | None) -> list[Event]:
+        def pages(limit: int, before: int | None, after: int | None) -> list[Event]:
             found = [event for half in halves for event in pages_of(db, EVENTS, half)(limit, before, after)]
             found.sort(key=lambda event: event.at)
             return found[-limit:] if after is None else found[:limit]
