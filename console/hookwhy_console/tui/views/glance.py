@@ -12,7 +12,7 @@ from hookwhy_console.present import Tone
 from hookwhy_console.tui.views.outline import same_call
 from hookwhy_console.tui.views.words import hook_name, summary, tool_name
 
-BUCKETS = 10
+BUCKETS = 8
 _LEVELS = "▁▂▃▄▅▆"  # no taller, or one row's would run into the next
 _LIVE_SPAN = 30 * 60 * 1_000_000
 _BUSIEST = 300  # events counted in one bucket, which bounds the cost of a huge session

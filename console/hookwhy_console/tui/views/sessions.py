@@ -40,7 +40,7 @@ class SessionsView(View):
         Column("STATE", 7),
         Column("AGENT", 6, grow=1, most=10),
         Column("PROJECT", 8, grow=1, most=22),
-        Column("NOW", 20, grow=3, most=80),
+        Column("NOW", 19, grow=3, most=80),
         Column("ACTIVITY", BUCKETS, spare=1),
         Column("LAST", 7, right=True, spare=2),
         Column("BLOCKS", 6, right=True),
