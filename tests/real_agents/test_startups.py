@@ -43,6 +43,25 @@ def test_no_api_key(make_rig):
     assert rig.rows("sessions")[0]["state"] == "ended"
 
 
+@pytest.mark.parametrize(("agent", "key"), [("gemini", "GEMINI_API_KEY"), ("codex", "MOCK_API_KEY")])
+def test_no_api_key_in_an_agent_that_is_not_attached(make_rig, agent, key):
+    rig = make_rig(agent)
+    del rig.env[key]
+    done = rig.run(under=RUN)
+    (row,) = rig.rows("startups")
+    assert (row["status"], row["exitcode"], codes(row)) == ("failed", done.exit_code, ["agent-not-logged-in"])
+    assert key in row["message"] and row["agent_version"] == pinned_version(agent)
+
+
+@pytest.mark.parametrize("agent", ["gemini", "codex"])
+def test_an_attached_agent_becomes_ready(make_rig, agent):
+    rig = make_rig(agent)
+    rig.hookwhy("install", agent, "--user", "--yes")
+    assert rig.run("true", under=RUN).exit_code == 0
+    (row,) = rig.rows("startups")
+    assert (row["status"], handshakes(row)) == ("ready", ["booted", "ready"])
+
+
 def test_an_api_that_cannot_be_reached(make_rig):
     rig = make_rig("claude")
     with socket.socket() as deaf:

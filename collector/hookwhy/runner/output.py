@@ -20,7 +20,7 @@ _NODE_FRAME = re.compile(r"^[ \t]+at .*:\d+:\d+\)?(?: \{)?$", re.M)
 _NODE_ERROR = re.compile(r"^(?:Uncaught )?([\w$]*(?:Error|Exception))(?: \[\w+\])?(?:: (.*))?$", re.M)
 _TROUBLE = re.compile(
     r"error|fatal|fail|panic|invalid|unknown|cannot|can't|could ?n|unable|denied|refused|missing|corrupt|required"
-    r"|not (?:found|logged|set)|no such",
+    r"|not (?:found|logged|set)|no such|\bmust\b",
     re.I,
 )
 

@@ -169,20 +169,18 @@ class _Start:
         self.watch.launching(env)
         budget = self.watch.facts.timeout_seconds
         deadline = "" if budget is None else str(time.time() + budget)
-        theirs = None
-        if hear_stderr and sys.__stderr__ is not None:
-            with _starting:
-                ours, theirs = os.pipe()
-                sink = os.dup(2)
-            self._relay = Relay(ours, sink, self.watch.stderr.add, lambda: os.close(sink))
+        ours, theirs = os.pipe() if hear_stderr and sys.__stderr__ is not None else (None, None)
         try:
             yield {HANDSHAKE_VARIABLE: self.inbox.path, DEADLINE_VARIABLE: deadline}, theirs
         except OSError as error:
             self.watch.spawn_failed(error)
             raise self._error() from error
         finally:
-            if theirs is not None:
+            if ours is not None and theirs is not None:  # only now: a fork should not find a thread of ours running
                 os.close(theirs)
+                with _starting:
+                    sink = os.dup(2)
+                self._relay = Relay(ours, sink, self.watch.stderr.add, lambda: os.close(sink))
 
     @contextmanager
     def popen_options(self, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
