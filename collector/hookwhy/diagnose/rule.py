@@ -1,8 +1,10 @@
 """What a rule is, and the registry that the reference page is generated from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from hookwhy.model import Finding, Severity
+from hookwhy.diagnose.wording import command_line
+from hookwhy.model import Finding, HookEntry, Severity
 
 RULES: dict[str, "Rule"] = {}
 
@@ -11,11 +13,12 @@ RULES: dict[str, "Rule"] = {}
 class Rule:
     code: str  # stable: people silence findings by it
     severity: Severity
-    about: str  # run, event, session, startup or configuration
-    summary: str  # one sentence for the reference page
+    about: str  # configuration, command (both in settings and in a run), run, event, session or startup
+    summary: str  # a sentence or two for the reference page
 
     def __post_init__(self) -> None:
-        RULES[self.code] = self
+        if RULES.setdefault(self.code, self) != self:
+            raise ValueError(f"two rules have the code {self.code}")
 
     def finding(
         self,
@@ -28,3 +31,11 @@ class Rule:
         hook: str | None = None,
     ) -> Finding:
         return Finding(self.code, severity or self.severity, message, fix, file, line, hook)
+
+    def about_hook(self, entry: HookEntry, message: str, fix: str, severity: Severity | None = None) -> Finding:
+        hook = command_line(entry)
+        return Finding(self.code, severity or self.severity, message, fix, entry.file or None, entry.line, hook)
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(dict.fromkeys(findings), key=lambda finding: list(Severity).index(finding.severity))

@@ -1,0 +1,24 @@
+"""Whether the collector has findings to bring up to date. Reading commands ask, so this imports little."""
+
+import json
+import sqlite3
+
+from hookwhy.config import Config
+from hookwhy.store.queries import meta
+from hookwhy.text import now
+
+SILENCES = "silences applied"
+
+
+def is_due(db: sqlite3.Connection, config: Config) -> bool:
+    waiting = db.execute("SELECT 1 FROM reviews WHERE due <= ?", (now(),)).fetchone()
+    return waiting is not None or have_silences_changed(db, config)
+
+
+def have_silences_changed(db: sqlite3.Connection, config: Config) -> bool:
+    # A file that cannot be read says nothing about them, either way.
+    return not (config.errors and not config.silenced) and silences(config) != (meta(db, SILENCES) or "[]")
+
+
+def silences(config: Config) -> str:
+    return json.dumps(sorted([rule.code, rule.hook or ""] for rule in config.silenced))

@@ -1,0 +1,42 @@
+"""Following a tool call from the event before it to its result."""
+
+import sqlite3
+from dataclasses import dataclass
+
+from hookwhy.model import Kind
+from hookwhy.store.records import Event
+
+_HORIZON = 300  # events of the session: further on, nothing is taken for the result
+_TURN_IS_OVER = (Kind.STOP, Kind.SESSION_END, Kind.ERROR)
+
+
+@dataclass(frozen=True)
+class Sequel:
+    has_result: bool = False  # the agent reported on the call afterwards
+    asked: bool = False  # the call came to a permission request
+    closed: bool = False  # nothing more about it is to come
+
+
+def sequel(db: sqlite3.Connection, event: Event) -> Sequel:
+    """Without call ids, a result counts only if no other call with the same input could have led to it."""
+    query = "SELECT kind, tool, summary, call_id, subagent FROM events WHERE session = ? AND at > ? ORDER BY at LIMIT ?"
+    asked, seen = False, 0
+    for kind, tool, summary, call_id, subagent in db.execute(query, (event.session, event.at, _HORIZON)):
+        seen += 1
+        by_id = event.call_id is not None and call_id is not None
+        if call_id == event.call_id if by_id else (tool, summary) == (event.tool, event.summary) and summary:
+            if kind == Kind.POST_TOOL:
+                return Sequel(by_id or not _has_open_twin(db, event), asked, closed=True)
+            if kind == Kind.PRE_TOOL:
+                return Sequel(asked=asked, closed=True)
+            asked |= kind == Kind.PERMISSION
+        elif kind in _TURN_IS_OVER and subagent == event.subagent:
+            return Sequel(asked=asked, closed=True)
+    return Sequel(asked=asked, closed=seen == _HORIZON)
+
+
+def _has_open_twin(db: sqlite3.Connection, event: Event) -> bool:
+    query = """SELECT kind FROM (SELECT * FROM events WHERE session = ? AND at < ? ORDER BY at DESC LIMIT 20)
+        WHERE tool IS ? AND summary = ? AND effect NOT IN ('blocked', 'stopped') ORDER BY at DESC LIMIT 1"""
+    row = db.execute(query, (event.session, event.at, event.tool, event.summary)).fetchone()
+    return row is not None and row[0] != Kind.POST_TOOL

@@ -1,0 +1,111 @@
+"""Which record `why` explains."""
+
+import sqlite3
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from hookwhy.diagnose.explain import most_telling
+from hookwhy.diagnose.projects import project_folders
+from hookwhy.errors import HookwhyError
+from hookwhy.model import Effect, Kind
+from hookwhy.store.filter import Filter, Term, parse_words, where
+from hookwhy.store.listing import Listing
+from hookwhy.store.lookup import find_by_id
+from hookwhy.store.queries import EVENTS, RUNS, SESSIONS
+from hookwhy.store.records import Event, Run, Session
+from hookwhy.store.startups import STARTUPS, Startup
+from hookwhy.text import SHORT_ID
+
+T = TypeVar("T", Run, Event, Startup)
+Record = Run | Event | Session | Startup
+_PAGE = 50
+_SAY_WHICH_EVENT = ("event", "hook", "id", "is", "code", "status", "duration", "cause")
+
+
+class NothingWrongError(HookwhyError):
+    exit_code = 0
+
+
+def pick(db: sqlite3.Connection, words: Sequence[str], folder: str) -> Any:
+    """The record that an id names, the latest match of a filter, or with neither the latest trouble in `folder`."""
+    if found := find_by_id(db, words):
+        return found
+    if wanted := parse_words(words):
+        if found := latest_match(db, wanted):
+            return found
+        raise HookwhyError(f"nothing recorded matches {wanted.text}")
+    if found := latest_trouble(db, folder):
+        return found
+    if elsewhere := latest_trouble(db, None):
+        advice = f"the latest in another is `hookwhy why {elsewhere.id[:SHORT_ID]}`"
+    elif project_folders(db, folder):
+        advice = "if a hook should have run, `hookwhy hooks` and `hookwhy doctor` say why it did not"
+    else:
+        advice = "record a session with `hookwhy run -- claude`, or check your hooks with `hookwhy doctor`"
+    raise NothingWrongError(f"no block or failure has been recorded in this project; {advice}")
+
+
+def latest_match(db: sqlite3.Connection, wanted: Filter) -> Record | None:
+    """A search for a command means the moment at which it could have been blocked, not its result or a mention."""
+    found = _latest_hook_record(db, wanted)
+    keys = {term.key for term in wanted.terms}
+    if found and _is_routine(found) and keys & {None, "tool"} and keys.isdisjoint(_SAY_WHICH_EVENT):
+        found = _latest_hook_record(db, wanted & where("event", Kind.PRE_TOOL)) or found
+    startups = [each for each in STARTUPS.page(db, wanted, limit=1) if each.is_problem or not found]
+    return _newest([found, *startups]) or next(iter(SESSIONS.page(db, wanted, limit=1)), None)
+
+
+def latest_trouble(db: sqlite3.Connection, folder: str | None) -> Record | None:
+    """The latest block, failure or failed start in that folder's project, or in any."""
+    folders = None if folder is None else project_folders(db, folder)
+
+    def is_here(path: str | None) -> bool:
+        return folders is None or path in folders or path == folder
+
+    def within(wanted: Filter) -> Filter:
+        # `project:` matches any part of a path, so this only narrows the search.
+        return wanted if folder is None else wanted & where("project", min(folders or [folder], key=len), folder)
+
+    troubled, problem = within(where("is", "block", "problem")), within(where("is", "problem"))
+    run = _last(db, RUNS, troubled, lambda each: is_here(each.event.project))
+    if run:
+        run = most_telling(_matching_runs(db, troubled, run.event) or [run])
+    event = _last(db, EVENTS, problem, lambda each: is_here(each.project))
+    startup = _last(db, STARTUPS, problem, lambda each: is_here(each.diagnostic.cwd))
+    sessions = [each for each in SESSIONS.page(db, problem, limit=_PAGE) if is_here(each.cwd)]
+    return _newest([run, event, startup]) or next(reversed(sessions), None)
+
+
+def _latest_hook_record(db: sqlite3.Connection, wanted: Filter) -> Run | Event | None:
+    runs, events = RUNS.page(db, wanted, limit=1), EVENTS.page(db, wanted, limit=1)
+    if runs and (not events or runs[0].event.at >= events[0].at):
+        return most_telling(_matching_runs(db, wanted, runs[0].event) or runs)
+    return events[0] if events else None
+
+
+def _matching_runs(db: sqlite3.Connection, wanted: Filter, event: Event) -> list[Run]:
+    ids = tuple(run.id for run in RUNS.select(db, "runs.event = ?", event.at))[-_PAGE:]
+    return RUNS.page(db, wanted & Filter((Term("id", ids),)), limit=len(ids), after=event.at - 1000)
+
+
+def _is_routine(record: Run | Event) -> bool:
+    event = record.event if isinstance(record, Run) else record
+    return event.kind is Kind.POST_TOOL or event.effect is Effect.PROCEEDED
+
+
+def _last(db: sqlite3.Connection, listing: Listing[T], wanted: Filter, accept: Callable[[T], bool]) -> T | None:
+    before = None
+    while page := listing.page(db, wanted, limit=_PAGE, before=before):
+        if found := next(filter(accept, reversed(page)), None):
+            return found
+        before = page[0].at
+    return None
+
+
+def _newest(records: Sequence[Run | Event | Startup | None]) -> Run | Event | Startup | None:
+    def moment(record: Run | Event | Startup) -> int:
+        if isinstance(record, Startup):
+            return record.diagnostic.ended_at or record.diagnostic.timed_out_at or record.at
+        return record.at
+
+    return max(filter(None, records), key=moment, default=None)

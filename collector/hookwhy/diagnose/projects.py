@@ -1,0 +1,24 @@
+"""Which recorded sessions belong to the folder that a command is typed in."""
+
+import os
+import sqlite3
+from pathlib import Path
+
+
+def project_folders(db: sqlite3.Connection, folder: str) -> list[str]:
+    """Recorded project folders: the nearest one at or above `folder`, and any inside that."""
+    recorded = [row[0] for row in db.execute("SELECT DISTINCT cwd FROM sessions WHERE cwd IS NOT NULL")]
+    real = {cwd: Path(os.path.realpath(cwd)) for cwd in recorded if "\0" not in cwd}
+    here = Path(os.path.realpath(folder))
+    root = next((each for each in upwards(here) if each in real.values()), here)
+    return [cwd for cwd, path in real.items() if path.is_relative_to(root)]
+
+
+def upwards(folder: Path) -> list[Path]:
+    """`folder` and those above it that could be its project: up to a repository's root, and short of home."""
+    found, home = [folder], Path(os.path.realpath(os.path.expanduser("~")))
+    for parent in folder.parents:
+        if os.path.exists(found[-1] / ".git") or home.is_relative_to(parent):
+            break
+        found.append(parent)
+    return found

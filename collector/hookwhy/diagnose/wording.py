@@ -1,0 +1,88 @@
+"""The phrases that findings and explanations share: what to call a hook, an action and a file."""
+
+import os
+import re
+import shlex
+import signal
+from functools import lru_cache
+
+from hookwhy.agents.shell import parse
+from hookwhy.model import EventInfo, HookEntry, Kind, RunStatus
+from hookwhy.text import one_line
+
+_SCRIPT = re.compile(r"[^/]+\.(?:sh|bash|zsh|py|[mc]?[jt]s|rb|pl|php|lua)")
+_ONLY_A_LENGTH = re.compile(r"<\d+ characters?>")
+_ACTIONS = {Kind.PROMPT: "the prompt", Kind.PRE_MODEL: "the model request", Kind.COMPACT: "the compaction"}
+TURN_ENDS = (Kind.STOP, Kind.SUBAGENT_STOP)
+ABOUT_A_CALL = (Kind.PRE_TOOL, Kind.PERMISSION, Kind.POST_TOOL)
+
+
+def quoted(text: str, width: int = 60) -> str:
+    return f"`{one_line(text, width)}`"
+
+
+def command_line(entry: HookEntry) -> str:
+    return entry.command if entry.args is None else shlex.join((entry.command, *entry.args))
+
+
+@lru_cache(maxsize=512)
+def hook_name(command: str) -> str:
+    """Its script, where it has one; otherwise the start of its text."""
+    commands = parse(command).commands
+    names = [os.path.basename(word.text) for each in commands for word in each.words]
+    scripts = {name for name in names if _SCRIPT.fullmatch(name) and " " not in name}
+    if len(scripts) == 1 and len(commands) <= 2:
+        return quoted(scripts.pop())
+    if len(commands) == 1 and len(commands[0].words) == 3 and commands[0].words[1].text == "-c":
+        return hook_name(commands[0].words[2].text)
+    return quoted(names[0] if len(names) == 1 and len(commands) == 1 and names[0] else command, 48)
+
+
+def action(event: EventInfo, shell_tool: str | None) -> str:
+    """What the event is about, as the object of a sentence."""
+    if event.kind in TURN_ENDS:
+        return "the end of the turn"
+    if event.kind not in ABOUT_A_CALL:
+        return _ACTIONS.get(event.kind) or (f"the {event.name} event" if event.name else "the event")
+    call = f"the {event.tool or 'tool'} call"
+    if not event.summary or _ONLY_A_LENGTH.fullmatch(event.summary):
+        return call
+    return quoted(event.summary, 80) if event.tool == shell_tool else f"{call} ({quoted(event.summary)})"
+
+
+def let_through(event: EventInfo, shell_tool: str | None) -> str:
+    """All that one hook's failure shows. Whether the action then happened depends on the others, and on the user."""
+    return "it let the turn end" if event.kind in TURN_ENDS else f"it let {action(event, shell_tool)} through"
+
+
+def ended(status: RunStatus, exit_code: int | None, signal_number: int | None) -> str:
+    if status is RunStatus.EXITED:
+        return f"exited {exit_code}"
+    if status is RunStatus.SIGNALLED:
+        names = (each.name for each in signal.Signals if each == signal_number)
+        return f"was killed by {next(names, f'signal {signal_number}')}"
+    return {
+        RunStatus.RUNNING: "is still running",
+        RunStatus.TIMED_OUT: "timed out",
+        RunStatus.CANCELLED: "was cancelled by the agent",
+        RunStatus.NOT_STARTED: "could not be started",
+        RunStatus.LOST: "was lost before its end was recorded",
+    }[status]
+
+
+def within(path: str, project: str | None) -> str:
+    """Without the project's folder in front."""
+    return path.removeprefix(project.rstrip("/") + "/") if project and project != "/" else path
+
+
+def position(entry: HookEntry, project: str | None) -> str:
+    return within(entry.file, project) + (f":{entry.line}" if entry.line else "")
+
+
+def sentence(clause: str) -> str:
+    return clause[:1].upper() + clause[1:] + ("" if clause.endswith((".", "?", "!")) else ".")
+
+
+def listed(names: list[str], most: int = 4) -> str:
+    shown = names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, (", ".join(shown[:-1]), "".join(shown[-1:]))))
