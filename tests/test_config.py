@@ -66,6 +66,7 @@ def test_retention_can_be_switched_off(home):
         ("'ACME-\\d+'", "'x*'", 3, "matches empty text"),
         ("'ACME-\\d+'", '"ACME-\\d+"', 3, "single quotes"),
         ("'ACME-\\d+'", '"\\bACME"', 2, "backspace"),
+        ("'ACME-\\d+'", "'ACME-[[:digit:]]+'", 3, "nested set"),
         ("[retention]", "[retension]", 6, "did you mean `retention`"),
         ("days = 7", "day = 700", 7, "did you mean `days`"),
         ("days = 7", "days = 0", 7, "above 0"),

@@ -10,6 +10,7 @@ import os
 import re
 import stat
 import tomllib
+import warnings
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -247,6 +248,7 @@ def _pattern_fault(pattern: object) -> str | None:
     if "\b" in pattern:
         return "has \\b in double quotes, where it means a backspace; use 'single quotes'"
     try:
-        return "matches empty text" if re.compile(pattern).search("") else None
-    except (re.error, OverflowError, RecursionError) as error:
+        with warnings.catch_warnings(action="error"):  # in the tap, a warning would land on the hook's stderr
+            return "matches empty text" if re.compile(pattern).search("") else None
+    except (re.error, OverflowError, RecursionError, Warning) as error:
         return f"is not a regular expression: {error}"
