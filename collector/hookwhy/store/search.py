@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from hookwhy.store.filter import Filter, Term
 
 EVERY_ROW = "a"  # a token on every row, since FTS5 has no NOT without a left side
+# Each row has exactly one value of these, so "not this" is "any other", which is found without reading every row.
+_ON_EVERY_ROW = ("agent", "effect")
+_IN_SESSION = " || ' AND facets:s' || sessions.num"
 _LAST_BUCKET = 32
 
 
@@ -103,6 +106,8 @@ def _compile(wanted: Filter, table: str, through_runs: Sql, runs: str) -> Compil
         elif term.key == "duration":
             conditions.append(signed(term, compare(f"{runs}.duration_ms", term).within(through_runs.text)))
             required += [] if term.negated else [_query(term)]
+        elif term.negated and term.key in _ON_EVERY_ROW:
+            required.append(_query(term, opposite=True))
         else:
             (excluded if term.negated else required).append(_query(term))
     indexed = bool(required or excluded)
@@ -114,7 +119,7 @@ def _compile(wanted: Filter, table: str, through_runs: Sql, runs: str) -> Compil
     return Compiled(all_of(conditions), join(" || ' NOT ' || ", [query, *excluded]))
 
 
-def _query(term: Term) -> Sql:
+def _query(term: Term, opposite: bool = False) -> Sql:
     """An SQL expression for the FTS5 query of one term. Field values become tokens inside the database."""
     if term.key is None:
         return Sql("?", ('(words:"' + term.values[0].replace('"', '""') + '"*)',))
@@ -126,7 +131,7 @@ def _query(term: Term) -> Sql:
         sources = [session_matches(term).within("SELECT 's' || num AS token FROM sessions WHERE {}")]
     else:
         part = "%" if term.key in ("hook", "project") else ""
-        values = like("value", _with_spellings(term), part, part)
+        values = like("value", _with_spellings(term), part, part).within("NOT {}" if opposite else "{}")
         sources = [
             Sql(f"SELECT 'f' || num AS token FROM facets WHERE field = ? AND {values.text}", (term.key, *values.params))
         ]
@@ -160,9 +165,9 @@ def _session_condition(term: Term) -> Sql:
         case "status":
             return join(" OR ", [like("sessions.state", term), _has_event(_without(term, ("lost",)))])
         case "duration":
-            return compare("duration_ms", term).within(
-                "EXISTS (SELECT 1 FROM runs WHERE session = sessions.num AND {})"
-            )
+            near = "SELECT 1 FROM runs_index CROSS JOIN runs ON runs.at = runs_index.rowid WHERE runs_index MATCH {}"
+            parts = [_query(term).within(near + _IN_SESSION), compare("runs.duration_ms", term)]
+            return join(" AND ", parts).within("EXISTS ({})")
         case "code":
             own = like("json_extract(value, '$.code')", term)
             return join(
@@ -193,9 +198,7 @@ def _without(term: Term, values: Sequence[str]) -> Term:
 def _has_event(term: Term) -> Sql:
     if not term.values:
         return FALSE
-    return _query(term).within(
-        "EXISTS (SELECT 1 FROM events_index WHERE events_index MATCH {} || ' AND facets:s' || sessions.num)"
-    )
+    return _query(term).within(f"EXISTS (SELECT 1 FROM events_index WHERE events_index MATCH {{}}{_IN_SESSION})")
 
 
 def _bucket(milliseconds: float) -> int:
