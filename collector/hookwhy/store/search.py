@@ -8,7 +8,6 @@ from hookwhy.store.filter import Filter, Term
 EVERY_ROW = "a"  # a token on every row, since FTS5 has no NOT without a left side
 # Each row has exactly one value of these, so "not this" is "any other", which is found without reading every row.
 _ON_EVERY_ROW = ("agent", "effect")
-_IN_SESSION = " || ' AND facets:s' || sessions.num"
 _LAST_BUCKET = 32
 
 
@@ -165,9 +164,9 @@ def _session_condition(term: Term) -> Sql:
         case "status":
             return join(" OR ", [like("sessions.state", term), _has_event(_without(term, ("lost",)))])
         case "duration":
-            near = "SELECT 1 FROM runs_index CROSS JOIN runs ON runs.at = runs_index.rowid WHERE runs_index MATCH {}"
-            parts = [_query(term).within(near + _IN_SESSION), compare("runs.duration_ms", term)]
-            return join(" AND ", parts).within("EXISTS ({})")
+            near = _query(term).within("at IN (SELECT rowid FROM runs_index WHERE runs_index MATCH {})")
+            slow = all_of([near, compare("duration_ms", term)])
+            return slow.within("sessions.num IN (SELECT session FROM runs WHERE {})")
         case "code":
             own = like("json_extract(value, '$.code')", term)
             return join(
@@ -198,7 +197,8 @@ def _without(term: Term, values: Sequence[str]) -> Term:
 def _has_event(term: Term) -> Sql:
     if not term.values:
         return FALSE
-    return _query(term).within(f"EXISTS (SELECT 1 FROM events_index WHERE events_index MATCH {{}}{_IN_SESSION})")
+    query = _query(term).within("{} || ' AND facets:s' || sessions.num")
+    return query.within("EXISTS (SELECT 1 FROM events_index WHERE events_index MATCH {})")
 
 
 def _bucket(milliseconds: float) -> int:
