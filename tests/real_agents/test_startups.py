@@ -90,6 +90,14 @@ def test_a_corrupt_state_file(make_rig):
     assert (row["status"], codes(row)) == ("failed", ["agent-bad-state"]) and ".claude.json" in row["message"]
 
 
+def test_a_report_for_ci_has_the_cause_and_not_the_prompt(make_rig):
+    rig = make_rig("claude")
+    del rig.env["ANTHROPIC_API_KEY"]
+    assert rig.run(under=[HOOKWHY, "run", "--report", "report.md", "--"]).exit_code == 1
+    report = (rig.project / "report.md").read_text()
+    assert "agent-not-logged-in" in report and "Do the task" not in report
+
+
 def test_asking_for_the_version_is_no_failure(make_rig):
     rig = make_rig("claude")
     assert rig.execute([*RUN, executable("claude"), "--version"]).stderr == ""
