@@ -47,7 +47,7 @@ class Browser(RecordScreen):
         Binding("d", "toggle_detail", "Hide or show the detail pane", show=False),
         Binding("tab,shift+tab", "app.focus_next", "Switch between the list and the detail", show=False),
         *RECORD_KEYS,
-        Binding("escape", "back", "Back", tooltip="Clear the filter, or go back"),
+        Binding("escape", "back", "Back", tooltip="Clear the filter, go back, or dismiss the notice"),
     ]
 
     def __init__(self, workspace: Workspace, view: View, wanted: Filter = EVERYTHING, goal: Goal | None = None) -> None:
@@ -60,7 +60,7 @@ class Browser(RecordScreen):
         self.pane, self.filter_bar = DocumentView(), FilterBar()
         self._warnings, self._notice = WarningBar(), NoticeBar()
         self.reading = Pump(self._read, rest=view.rest, share=0.2 if view.slow else 0.5)
-        self.describing = Pump(self._describe, rest=0.3, share=0.1)
+        self.describing = Pump(self._describe, rest=0.3, share=0.2)
         self.pumps += [self.reading, self.describing]
         self._given = wanted  # the filter that it was opened with
         self._reader = workspace.slow if view.slow else workspace.quick
@@ -121,11 +121,14 @@ class Browser(RecordScreen):
     def show_bulletin(self) -> None:
         unreadable = [self._unreadable] if self._unreadable else []
         self._warnings.show([*unreadable, *self.workspace.warnings])
+        if self._notice.display != (self.workspace.notice is not None):
+            self.refresh_bindings()
         self._notice.show(self.workspace.notice)
 
     def reveal(self, goal: Goal) -> None:
         """Go to a record, whatever the filter."""
         self.wanted = self._given
+        self.refresh_bindings()
         self.pager.go(goal)
         self.reading.request()
 
@@ -221,7 +224,7 @@ class Browser(RecordScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "back":
-            return bool(self.wanted) or len(self.app.screen_stack) > 1 or self.pane.has_focus
+            return bool(self.wanted or self.workspace.notice) or len(self.app.screen_stack) > 1 or self.pane.has_focus
         if action == "filter":
             return not self.filter_bar.display
         if action == "follow":
@@ -252,7 +255,9 @@ class Browser(RecordScreen):
             self.reveal(Goal(row.key, row.id) if row and not self.pager.following else Goal(self.view.newest))
         elif len(self.app.screen_stack) > 1:
             self.app.pop_screen()
-        self.refresh_bindings()
+        else:
+            self.workspace.notice = None
+            self.show_bulletin()
 
     def action_follow(self) -> None:
         if self.pager.following:

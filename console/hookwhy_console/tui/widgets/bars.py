@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 
 from textual.content import Content
+from textual.widget import Widget
 from textual.widgets import Static
 
 from hookwhy.store.records import Run
-from hookwhy_console.present import Tone, short_command, verdict_mark
+from hookwhy.store.startups import Startup
+from hookwhy_console.present import Tone, verdict_mark
 from hookwhy_console.present_startup import cause, status_mark
 from hookwhy_console.tui.bulletin import Notice
-from hookwhy_console.tui.columns import Spans
+from hookwhy_console.tui.columns import Spans, fit
 from hookwhy_console.tui.tones import ACCENT, STRONG
+from hookwhy_console.tui.view import capped
+from hookwhy_console.tui.views.words import attempted, hook_name
 from hookwhy_console.tui.widgets.labels import label
 
 _MOST_WARNINGS = 2
@@ -25,21 +29,33 @@ class WarningBar(Static):
         self.update(Content("\n").join(label(line) for line in lines))
 
 
-class NoticeBar(Static):
+class NoticeBar(Widget):
+    ALLOW_SELECT = False
+    _notice: Notice | None = None
+
     def show(self, notice: Notice | None) -> None:
-        self.display = notice is not None
-        if notice:
-            more = f" (+{notice.earlier} before it)" if notice.earlier else ""
-            self.update(label([("! ", STRONG), (f"jumps to{more}: ", Tone.QUIET), *_words(notice)]), layout=False)
+        self.display, self._notice = notice is not None, notice
+        self.refresh()
+
+    def render(self) -> Content:
+        if self._notice is None:
+            return Content()
+        more = f"+{capped(self._notice.earlier)} more · " if self._notice.earlier else ""
+        hint: Spans = [(f"  {more}press ", Tone.QUIET), ("!", ACCENT), (" to see it", Tone.QUIET)]
+        return label([*fit(_words(self._notice.record), self.size.width - sum(len(text) for text, _ in hint)), *hint])
 
     async def on_click(self) -> None:
         await self.app.run_action("jump")
 
 
-def _words(notice: Notice) -> Spans:
-    record = notice.record
+def _words(record: Run | Startup) -> Spans:
     if isinstance(record, Run):
-        hook = short_command(record.command, record.event.project)
-        about = record.event.summary[:60] or record.event.name
-        return [verdict_mark(record), (f"  {about}", Tone.PLAIN), ("  by ", Tone.QUIET), (hook, ACCENT)]
-    return [status_mark(record), (f"  {record.diagnostic.name}", Tone.PLAIN), (f"  {cause(record)}", Tone.QUIET)]
+        hook = hook_name(record.command, record.event.project, 30)
+        return [
+            verdict_mark(record),
+            ("  ", Tone.PLAIN),
+            *attempted(record.event, 50),
+            ("  by ", Tone.QUIET),
+            (hook, ACCENT),
+        ]
+    return [status_mark(record), (f"  {record.diagnostic.name}", STRONG), (f"  {cause(record)}", Tone.PLAIN)]
