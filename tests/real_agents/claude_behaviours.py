@@ -50,7 +50,7 @@ BEHAVIOURS = [
     Behaviour("deny", DENY, "blocked", False, REASON),
     Behaviour("allow", say(decide("allow")), "allowed", True, configure=needing_permission),
     Behaviour("ask", say(decide("ask")), "asked", False, REASON),
-    Behaviour("stop", say({"continue": False}), "stopped", False),
+    Behaviour("stop", say({"continue": False}), "stopped", True),  # the turn ends only after the call
     Behaviour("context", say(specific("PreToolUse", additionalContext="MK_CONTEXT")), "proceeded", True, CONTEXT),
     Behaviour(
         "rewritten input",

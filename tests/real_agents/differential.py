@@ -80,6 +80,7 @@ def compare(make_rig, agent, behaviour, attach, told=conversation):
     events = [event for event in observed.rows("events") if event["event"] == name]
     runs = [run for run in observed.rows("log") if run["event"] == name]
     assert len(runs) == len(events) > 0, (runs, events)
+    assert not any(row["imported"] for row in (*runs, *events))
     run = runs[0]
     assert (run["command"], run["status"], run["effect"]) == (behaviour.command, behaviour.status, behaviour.effect)
     assert events[0]["effect"] == behaviour.effect

@@ -111,9 +111,9 @@ def test_a_prefix_of_the_users_still_gets_every_command(rig, where):
 def test_rules_that_are_relative_to_the_users_settings_file_still_hold(rig):
     secret = rig.write("conf/secret.txt", "MK_SECRET")
     own = rig.write("conf/own.json", {"permissions": {"deny": ["Read(/secret.txt)"]}})
-    result = rig.run(("Read", {"file_path": str(secret)}), under=UNDER, args=["--settings", own])
+    result = rig.run(("Read", {"file_path": str(secret)}), "true", under=UNDER, args=["--settings", own])
     assert "MK_SECRET" not in conversation(result)
-    assert [run["tool"] for run in rig.rows("log")] == ["Read"]
+    assert [run["tool"] for run in rig.rows("log")] == ["Bash"]
 
 
 @pytest.mark.parametrize(

@@ -101,6 +101,7 @@ class Agent(ABC):
     timeout_unit_seconds: ClassVar[float] = 1  # what `"timeout": 1` means in its settings
     runs_identical_hooks: ClassVar[bool] = False  # the same command configured twice runs twice
     reports_vetoed_calls: ClassVar[bool] = False  # it sends a post-tool event even for a blocked call
+    hooks_follow_cd: ClassVar[bool] = False  # hooks start in the folder that the model last moved to
     how_to_block: ClassVar[str] = "Exit 2, with the reason on stderr."
     precedence: ClassVar[tuple[Effect, ...]] = (
         Effect.STOPPED,

@@ -89,7 +89,10 @@ class _Session:
         self.recorded_times: list[int] = []
         query = """SELECT name, call_id, subagent, at, key, imported, snapshot, payload FROM events
             WHERE session = ? AND at >= ? ORDER BY at"""
-        rows = batch.db.execute(query, (session_number(batch, agent, session_id), since - _LONGEST_HOOK))
+        number = session_number(batch, agent, session_id)
+        tapped = batch.db.execute("SELECT 1 FROM runs WHERE session = ? AND NOT imported", (number,))
+        self.is_tapped = tapped.fetchone() is not None
+        rows = batch.db.execute(query, (number, since - _LONGEST_HOOK))
         for name, call_id, subagent, *columns in rows:
             stored = self.by_key[columns[1]] = _Stored(*columns)
             if call_id:
@@ -99,8 +102,8 @@ class _Session:
                 self.recorded_times.append(stored.at)
 
     def observe(self, traced: TracedEvent, info: EventInfo, whole: bool) -> Iterator[Observation]:
-        own_key = None if info.call_id else int(traced.id, 16)
-        stored = self.by_call.get((info.name, info.call_id)) if info.call_id else self.by_key.get(own_key or 0)
+        own_key = int(traced.id, 16)
+        stored = self.by_call.get((info.name, info.call_id)) if info.call_id else self.by_key.get(own_key)
         stored = stored or (None if info.call_id else self._by_time(traced, info))
         if stored is None and (not whole or (not info.call_id and self._was_recording(traced.at))):
             return
@@ -122,6 +125,9 @@ class _Session:
         for number, (name, run) in enumerate(traced.runs.items(), 1):
             run_id = make_id("transcript", str(stored.at) if stored and not stored.imported else traced.id, name)
             entry = self._entry(run, entries, info)
+            candidates = [entry] if entry else [] if run.label else entries
+            if self.is_tapped and candidates and not any(candidate.unseen for candidate in candidates):
+                continue  # the tap's to report, even if its record has not arrived yet
             if not self._is_there(run_id, run, entry, runs):
                 yield replace(event, id=run_id, at=event.at + number, answer=self._answer(run, entry))
 

@@ -8,27 +8,34 @@ from pathlib import Path
 from hookwhy import agents
 from hookwhy.agents.base import Agent
 from hookwhy.agents.transcripts import Tally, TranscriptReader, reader_type
+from hookwhy.capture.backlog import spool_names
+from hookwhy.home import Home
 from hookwhy.ingest.batch import Batch
 from hookwhy.ingest.traced import absorb
 from hookwhy.ingest.transcript_file import TranscriptFile, size_of
-from hookwhy.model import SessionState
 from hookwhy.text import now, well_formed
 
-# A row waits this long, so that the tap's record of the same run is always stored first.
-SETTLING = 1_500_000
+_SETTLING = 1_500_000
 _LINGERING = 120_000_000  # agents go on writing after their last event
 
 
 def upkeep(batch: Batch) -> None:
-    query = """SELECT num, agent, transcript, state, last_at FROM sessions
+    query = """SELECT num, agent, transcript FROM sessions
         WHERE (state = 'live' OR ingested > ?) AND transcript NOT NULL AND NOT imported"""
-    for session, name, transcript, state, last_at in batch.db.execute(query, (now() - _LINGERING,)).fetchall():
+    sessions = batch.db.execute(query, (now() - _LINGERING,)).fetchall()
+    until = settled_until(batch.home) if sessions else 0
+    for session, name, transcript in sessions:
         path = Path(transcript)
         if (kind := _reader_type(name)) and path.is_absolute() and size_of(path):
-            until = max(last_at, now() - SETTLING) if state == SessionState.LIVE else None
             for file in (path, *kind.companions(path)):
                 with suppress(OSError):
                     _catch_up(batch, agents.for_record(name), kind, session, file, until)
+
+
+def settled_until(home: Home) -> int:
+    """Later rows have to wait, so that the tap's record of the same run is stored first."""
+    at = now()
+    return at - _SETTLING if spool_names(home) else at
 
 
 @cache
@@ -36,9 +43,7 @@ def _reader_type(name: str) -> type[TranscriptReader] | None:
     return reader_type(agents.for_record(name))
 
 
-def _catch_up(
-    batch: Batch, agent: Agent, kind: type[TranscriptReader], session: int, path: Path, until: int | None
-) -> None:
+def _catch_up(batch: Batch, agent: Agent, kind: type[TranscriptReader], session: int, path: Path, until: int) -> None:
     query = "SELECT seen, restart, tally FROM transcripts WHERE path = ?"
     seen, restart, tally = batch.db.execute(query, (well_formed(str(path)),)).fetchone() or (0, 0, "{}")
     size = size_of(path)

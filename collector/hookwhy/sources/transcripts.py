@@ -7,16 +7,17 @@ from pathlib import Path
 
 from hookwhy.agents.base import Agent
 from hookwhy.agents.transcripts import Tally, reader_type
+from hookwhy.capture.backlog import spool_names
 from hookwhy.errors import HookwhyError
 from hookwhy.home import Home
 from hookwhy.ingest import stages
 from hookwhy.ingest.sync import catch_up
 from hookwhy.ingest.traced import absorb, is_erased, session_number
 from hookwhy.ingest.transcript_file import TranscriptFile, size_of
-from hookwhy.ingest.transcripts import SETTLING
+from hookwhy.ingest.transcripts import settled_until
 from hookwhy.ingest.writer import Writer
 from hookwhy.model import Place
-from hookwhy.text import now, well_formed
+from hookwhy.text import well_formed
 
 _OPEN_FILES = 32  # while following, the readers of this many files stay in memory
 
@@ -80,11 +81,11 @@ class Importer:
         advance(file.position)
         unreadable = file.unreadable
         while file.position < size:
-            start, events = file.position, file.read(now() - SETTLING if following else None)
+            if spool_names(self.home):
+                catch_up(self.home)
+            start, events = file.position, file.read(settled_until(self.home))
             if file.position == start:
                 break
-            if _modified(path) > now() - 60_000_000:
-                catch_up(self.home)  # a session that is being recorded: the tap's version of a run comes first
             with writer.batch() as batch:
                 added = absorb(batch, self.agent, file.reader, events, whole=True)
                 session_id = file.reader.session_id or ""

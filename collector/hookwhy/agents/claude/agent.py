@@ -20,8 +20,11 @@ TAP = TapSpec(
     "claude",
     variables=("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "CLAUDE_CONFIG_DIR", VERSION_VARIABLE),
     pid_variable="CLAUDE_PID",
-    # The last thing that a tool call does is to note its folder in a file whose name ends in -cwd.
-    is_tool_call="""case $1 in *'pwd -P >'*-cwd | *'pwd -P >'*"-cwd'") true ;; *) false ;; esac""",
+    # A tool call ends by noting its folder in a file, and outside a nested agent it lacks a variable that hooks have.
+    is_tool_call=(
+        "case $1 in *' && pwd -P >| '*) true ;; "
+        """*) [ -n "${CLAUDE_PID-}" ] && [ -z "${CLAUDE_PROJECT_DIR-}" ] ;; esac"""
+    ),
     # Only a server finds this very session among those that launched it, also inside another agent.
     # Where an agent does not say so, the tap still knows a server by its first message.
     is_mcp_server=(
@@ -42,6 +45,7 @@ class Claude(Agent):
     project_variable = "CLAUDE_PROJECT_DIR"
     plugin_variable = "CLAUDE_PLUGIN_ROOT"
     default_timeout_seconds = 600
+    hooks_follow_cd = True
 
     def read_event(self, payload: Json, env: Mapping[str, str], name: str | None = None) -> EventInfo:
         return read_event(payload, env, name)

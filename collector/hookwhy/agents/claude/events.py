@@ -92,7 +92,7 @@ def read_event(payload: Json, env: Mapping[str, str], name: str | None) -> Event
         name=name,
         kind=spec.kind,
         session_id=fields.identifier(payload, "session_id"),
-        key=call_id,
+        key=None,  # the call's id comes last, so a hook that leaves a large input unread is never sent it
         cwd=fields.text(payload, "cwd"),
         tool=tool,
         call_id=call_id,

@@ -2,14 +2,12 @@
 
 import os
 import re
-from functools import lru_cache
 
+from hookwhy.agents.patterns import javascript
 from hookwhy.model import EventInfo
 
 _FORMER_NAMES = {"Agent": ("Task",), "TaskStop": ("KillShell",), "TaskOutput": ("BashOutput",)}
 _NAME_LIST = re.compile(r"[\w|, -]+", re.ASCII)
-_NOT_JAVASCRIPT = re.compile(r"\(\?[aiLmsuxP>#]|(?<!\\)[*+?}]\+")
-_ONLY_A_LETTER = re.compile(r"\\([AZac-eg-jlmo-qyzCE-RT-VXY])")  # escapes that mean nothing in JavaScript
 _RULE = re.compile(r"([^()]+)(?:\((.*)\))?", re.DOTALL)
 _SHELL_PIECE = re.compile(r"""(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[<>]&|&>|[^;&|\n()`])+""", re.DOTALL)
 _LEAD_IN = re.compile(
@@ -24,7 +22,7 @@ def matches(matcher: str | None, subject: str) -> bool:
     names = (subject, *_FORMER_NAMES.get(subject, ()))
     if _NAME_LIST.fullmatch(matcher):
         return any(part.strip() in names for part in re.split("[|,]", matcher))
-    pattern = _compile(matcher)
+    pattern = javascript(matcher)
     return pattern is not None and any(map(pattern.search, names))
 
 
@@ -45,17 +43,6 @@ def meets_condition(rule: str, event: EventInfo) -> bool:
         pieces = (_LEAD_IN.sub("", piece.strip(), 1) for piece in _SHELL_PIECE.findall(event.summary))
         return any(_command_fits(pattern, piece) for piece in pieces)
     return _path_fits(pattern, event.summary, event.cwd or "/")
-
-
-@lru_cache(maxsize=256)
-def _compile(matcher: str) -> re.Pattern[str] | None:
-    if _NOT_JAVASCRIPT.search(matcher):
-        return None
-    translated = _ONLY_A_LETTER.sub(r"\1", re.sub(r"\(\?<(?=\w)", "(?P<", matcher)).replace("[[", r"[\[")
-    try:
-        return re.compile(translated, re.ASCII)
-    except (re.error, OverflowError, RecursionError):
-        return None
 
 
 def _command_fits(pattern: str, command: str) -> bool:

@@ -55,9 +55,10 @@ def _read(file: Path, root: str | None, is_subagent: bool) -> HookConfig:
 
     table = value.get("hooks") if isinstance(value, dict) else None
     if isinstance(table, dict):
-        table = {"SubagentStop" if is_subagent and key == "Stop" else str(key): item for key, item in table.items()}
+        table = {str(key): item for key, item in table.items()}
     config = read_table(table, Origin(str(file), SCOPE, line_of, plugin_root=root), TABLE_RULES).config()
-    return replace(config, files=files)
+    entries = (replace(e, event="SubagentStop") if is_subagent and e.event == "Stop" else e for e in config.entries)
+    return HookConfig(tuple(entries), config.defects, files)
 
 
 def _line(node: Any, path: Sequence[str | int]) -> int:

@@ -22,6 +22,8 @@ def judge(event: EventInfo, outcome: Outcome, options: Json) -> Verdict:
     powers = POWERS.get(name, NO_POWERS)
     if name == "ConfigChange" and event.subject == "policy_settings":
         powers = NO_POWERS
+    if not (outcome.stdout or outcome.stderr or has_failed(outcome) or outcome.output_cut):
+        return Verdict(powers.default)
     if options.get("async") is True or goes_to_background(outcome.stdout):
         return _in_background(name, powers, outcome, configured=options.get("async") is True)
     if name not in EVENTS:
