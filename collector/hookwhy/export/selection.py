@@ -5,13 +5,13 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from hookwhy.diagnose.pick import latest_trouble
 from hookwhy.errors import HookwhyError
 from hookwhy.store.filter import Filter, parse_words, where
 from hookwhy.store.lookup import find_by_id
 from hookwhy.store.queries import EVENTS, SESSIONS, session_of
 from hookwhy.store.records import Event, Run, Session
 from hookwhy.store.startups import STARTUPS, Startup, children
-from hookwhy.store.trouble import latest_trouble
 from hookwhy.text import SHORT_ID
 
 Record = Session | Event | Run | Startup
