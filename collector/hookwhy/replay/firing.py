@@ -24,6 +24,9 @@ class Shot:
     cancel: threading.Event = field(default_factory=threading.Event)
     timeout_seconds: float | None = None  # in place of the hook's own
 
+    def timeout_for(self, entry: HookEntry) -> float | None:
+        return self.timeout_seconds or self.agent.timeout_seconds(self.event.name, entry)
+
 
 @dataclass(frozen=True)
 class Fired:
@@ -49,7 +52,7 @@ def fire(shot: Shot, entry: HookEntry, launch: Launch | None = None) -> Fired:
     if shot.timeout_seconds:
         entry = replace(entry, timeout_seconds=shot.timeout_seconds)
     launch = launch or agent.launch(entry, shot.event, shot.place)
-    timeout = agent.timeout_seconds(shot.event.name, entry)
+    timeout = shot.timeout_for(entry)
 
     def run(stdin: bytes, variables: Mapping[str, str]) -> Outcome:
         return run_process(

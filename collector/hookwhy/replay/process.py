@@ -14,11 +14,9 @@ from contextlib import ExitStack, suppress
 import psutil
 
 from hookwhy.agents.base import Launch
+from hookwhy.capture.spec import REPLAY_VARIABLE
 from hookwhy.capture.spool import OUTPUT_LIMIT
 from hookwhy.model import Outcome, RunStatus
-
-# Set for every hook that is launched here. Its value finds the descendants that have left the process group.
-REPLAY_VARIABLE = "HOOKWHY_REPLAY"
 
 _CHUNK = 65536
 _TICK_SECONDS = 0.02
@@ -31,7 +29,7 @@ def run_process(
     launch: Launch, stdin: bytes, cwd: str, env: Mapping[str, str], timeout: float | None, cancel: threading.Event
 ) -> Outcome:
     """A timeout, `cancel` or an exception ends the whole tree. What a finished hook left running is left alone."""
-    token = os.urandom(8).hex()
+    token = os.urandom(8).hex()  # finds the descendants that have left the hook's session
     since = time.time() - _CLOCK_SLACK_SECONDS
     with ExitStack() as stack:
         streams = _Streams(stack, launch.sockets, stdin)

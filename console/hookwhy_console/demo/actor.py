@@ -1,6 +1,5 @@
 """A stand-in for an agent. It announces events, runs the hooks in its settings, and obeys what they answer."""
 
-import json
 import threading
 import uuid
 from dataclasses import replace
@@ -9,6 +8,7 @@ from hookwhy import agents
 from hookwhy.agents.base import Launch
 from hookwhy.capture.launcher import witness_command
 from hookwhy.model import BLOCKS, Effect, HookEntry, Json, Kind
+from hookwhy.replay.editing import encode
 from hookwhy.replay.firing import Shot, combined, fire_together, picked
 from hookwhy_console.demo.stage import Project, Stage
 
@@ -81,7 +81,7 @@ class Actor:
         sample, known = agent.sample_payload(name, tool, place), self._known | (facts or {})
         payload = {key: known.get(key, value) for key, value in sample.items()} | self._subagent
         event = agent.read_event(payload, place.env, name)
-        shot = Shot(agent, event, json.dumps(payload).encode() + b"\n", place, place.project, self._stop)
+        shot = Shot(agent, event, encode(payload), place, place.project, self._stop)
         hooks = [*picked(agent, self._entries, event), HookEntry(name, witness_command(self._launcher), "")]
         return combined(shot, fire_together(shot, [(entry, self._attached(shot, entry)) for entry in hooks]))
 

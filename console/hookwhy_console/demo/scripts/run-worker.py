@@ -8,7 +8,7 @@ import time
 import hookwhy
 
 
-def wait_for_queue():
+def wait_for_queue() -> None:
     time.sleep(30)
 
 

@@ -1,0 +1,88 @@
+"""Changing a payload: `--set KEY=VALUE`, and moving its paths to another project."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from hookwhy.errors import HookwhyError
+from hookwhy.model import Json
+
+
+class AssignmentError(HookwhyError):
+    exit_code = 2
+
+
+def decode(payload: bytes) -> Json | None:
+    try:
+        value = json.loads(payload.decode(errors="replace").removeprefix("\ufeff"), strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def encode(payload: Json) -> bytes:
+    """On one line with no spaces, as agents send it: hooks that grep their input depend on that."""
+    return json.dumps(payload, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace") + b"\n"
+
+
+def check_assignments(assignments: Sequence[str]) -> None:
+    for assignment in assignments:
+        _parse(assignment)
+
+
+def assign(payload: Json, assignments: Sequence[str]) -> list[str]:
+    """Changes `payload`, and gives the keys that it did not have. A value is JSON unless it replaces text."""
+    added = []
+    for assignment in assignments:
+        path, text, is_json = _parse(assignment)
+        holder: Any = payload
+        for depth, key in enumerate(path):
+            slot = _slot(holder, key, ".".join(path[:depth]), assignment)
+            is_new = isinstance(holder, dict) and slot not in holder
+            old = None if is_new else holder[slot]
+            if depth < len(path) - 1:
+                holder[slot] = {} if old is None else old
+                holder = holder[slot]
+                continue
+            holder[slot] = text if isinstance(old, str) and not is_json else _value(text)
+            added += [".".join(path)] * is_new
+    return added
+
+
+def moved(value: Any, old: str, new: str) -> Any:
+    """With `new` for the folder `old`, in every string that is a path under it."""
+    if isinstance(value, dict):
+        return {key: moved(item, old, new) for key, item in value.items()}
+    if isinstance(value, list):
+        return [moved(item, old, new) for item in value]
+    return new + value[len(old) :] if isinstance(value, str) and f"{value}/".startswith(f"{old}/") else value
+
+
+def _parse(assignment: str) -> tuple[list[str], str, bool]:
+    key, equals, text = assignment.partition("=")
+    path, is_json = key.removesuffix(":").split("."), key.endswith(":")
+    if not equals or not all(path):
+        raise AssignmentError(f"--set takes KEY=VALUE, as in tool_input.command=ls, not {assignment!r}")
+    if is_json and _value(text) is text:
+        raise AssignmentError(f"--set {key}= takes JSON, and {text!r} is not")
+    return path, text, is_json
+
+
+def _slot(holder: Any, key: str, where: str, assignment: str) -> str | int:
+    name = assignment.partition("=")[0]
+    if isinstance(holder, dict):
+        return key
+    if not isinstance(holder, list):
+        raise AssignmentError(f"cannot set {name}: {where} is not an object")
+    if not (key.isascii() and key.isdigit() and len(key) < 10 and int(key) < len(holder)):
+        raise AssignmentError(f"cannot set {name}: {where} is a list of {len(holder)}, counted from 0")
+    return int(key)
+
+
+def _value(text: str) -> Any:
+    try:
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False)
+    except (ValueError, RecursionError):
+        return text
+    return value

@@ -1,0 +1,112 @@
+"""Choosing the records to replay, and reading what a replay needs of each."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from hookwhy.errors import HookwhyError
+from hookwhy.model import HookEntry
+from hookwhy.store.filter import Filter, parse_words, where
+from hookwhy.store.lookup import find_by_id
+from hookwhy.store.queries import EVENTS, RUNS, event_detail, run_detail, runs_of
+from hookwhy.store.records import Body, Event, Run, Session
+from hookwhy.store.replays import Replay, Side
+from hookwhy.text import SHORT_ID
+
+_SCRIPT = re.compile(r"[^\s'\"/;&|<>]+\.(?:sh|bash|zsh|py|[cm]?js|ts|rb|pl|php|lua)(?![^\s'\";&|<>])")
+_EVERY = 1 << 62
+
+
+@dataclass(frozen=True)
+class Original:
+    event: Event
+    run: Run | None  # None where the event as a whole is compared
+    side: Side
+    payload: Body
+    hook: HookEntry | None
+    cwd: str | None
+    env: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Selection:
+    records: Sequence[Run | Event]
+    by_id: bool = False
+    note: str | None = None
+
+
+def select(db: sqlite3.Connection, words: Sequence[str], command: str | None, limit: int | None = None) -> Selection:
+    """Hook runs; or, for another command, each event once. Raises HookwhyError if there are none."""
+    record = find_by_id(db, words)
+    if isinstance(record, Replay):
+        record = find_by_id(db, [record.original])
+    if isinstance(record, Event) and command is None:
+        if not (runs := runs_of(db, [record])[record.at]):
+            raise HookwhyError(f"no hook answered event {record.id[:SHORT_ID]}; name one to try on it with --command")
+        return Selection(runs, by_id=True)
+    if isinstance(record, Run | Event):
+        return Selection([record], by_id=True)
+    if record is not None and not isinstance(record, Session):
+        raise HookwhyError(f"{words[0]} is not a hook run, an event or a session, so there is nothing to replay")
+    wanted = where("session", record.id) if record else parse_words(words)
+    if command is None or _asks_for(wanted, "hook"):
+        selection = Selection(RUNS.page(db, wanted, limit=limit or _EVERY))
+    else:
+        selection = _events(db, wanted, command, limit or _EVERY)
+    if selection.records:
+        return selection
+    if command is None and EVENTS.page(db, wanted, limit=1):
+        raise HookwhyError("no hook answered the events that match; name one to try on them with --command")
+    raise HookwhyError(f"nothing recorded matches `{wanted.text}`" if wanted else "there is nothing to replay")
+
+
+def _events(db: sqlite3.Connection, wanted: Filter, command: str, limit: int) -> Selection:
+    """A hook that has run before is kept to the kinds of event that it answered, unless the filter names others."""
+    if not _asks_for(wanted, "event"):
+        names = {run.event.name for run in RUNS.all(db, wanted) if is_same_hook(run.command, command)}
+        if names and None not in names:
+            narrowed = wanted & where("event", *sorted(filter(None, names)))
+            if EVENTS.count(db, narrowed) < EVENTS.count(db, wanted):
+                kinds = " and ".join(sorted(filter(None, names)))
+                note = f"Only {kinds} events are taken, since those are what this hook answered. `event:` picks others."
+                return Selection(EVENTS.page(db, narrowed, limit=limit), note=note)
+    return Selection(EVENTS.page(db, wanted, limit=limit))
+
+
+def _asks_for(wanted: Filter, key: str) -> bool:
+    return any(term.key == key and not term.negated for term in wanted.terms)
+
+
+def is_same_hook(one: str, other: str) -> bool:
+    """The same text, or the same script by its name, wherever it is kept."""
+    return one == other or not _scripts(one).isdisjoint(_scripts(other))
+
+
+def _scripts(command: str) -> set[str]:
+    command = command[:2000].strip()
+    is_one_path = "/" in command and len(command.split()) == 1
+    return {*_SCRIPT.findall(command), *[os.path.basename(command).strip("'\"")] * is_one_path}
+
+
+def load_original(db: sqlite3.Connection, record: Run | Event, command: str | None) -> Original:
+    """For an event: the run of the same hook if there was one, else the event's effect and the run that settled it."""
+    if isinstance(record, Run):
+        return _of_run(db, record)
+    detail = event_detail(db, record)
+    if same := [run for run in detail.runs if is_same_hook(run.command, command or "")]:
+        return _of_run(db, max(same, key=lambda run: run.command == command))
+    if len(detail.runs) == 1:
+        return _of_run(db, detail.runs[0])
+    whole = Original(record, None, Side(record.effect), detail.payload, None, record.cwd, detail.env)
+    deciding = [run for run in detail.runs if run.effect is record.effect]
+    telling = max(deciding, key=lambda run: bool(run.reason or run.context), default=None)
+    return replace(whole, side=_of_run(db, telling).side) if telling else whole
+
+
+def _of_run(db: sqlite3.Connection, run: Run) -> Original:
+    detail = run_detail(db, run)
+    same = "effect command status exit_code signal cause failed_open reason context updated_input duration_ms findings"
+    side = Side(stdout=detail.stdout.text, stderr=detail.stderr.text, **{n: getattr(run, n) for n in same.split()})
+    return Original(run.event, run, side, detail.payload, detail.hook, detail.cwd or run.event.cwd, detail.env)

@@ -1,0 +1,289 @@
+"""Planning a replay: what would run, where and on what, and why the result may differ. Nothing is executed here."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from hookwhy import agents
+from hookwhy.agents.base import Agent
+from hookwhy.capture.spec import SOURCES_VARIABLE, STARTUP_VARIABLE
+from hookwhy.config import Config, load_config
+from hookwhy.errors import HookwhyError
+from hookwhy.home import Home
+from hookwhy.model import EventInfo, HookEntry, Place, RunStatus
+from hookwhy.payload import parse_payload
+from hookwhy.privacy.mask import Masker, is_masked
+from hookwhy.replay import editing
+from hookwhy.replay.firing import Shot
+from hookwhy.replay.originals import Original, load_original
+from hookwhy.store.records import Event, Run
+from hookwhy.store.replays import Replay
+from hookwhy.text import duration, one_line
+
+_NAME = re.compile(r"[\w.:-]{1,200}", re.ASCII)
+
+
+class _SkippedError(Exception):
+    """Its text is the reason."""
+
+
+@dataclass(frozen=True)
+class Edits:
+    command: str | None = None  # another hook, as it would be written in the settings
+    payload: str | None = None  # a whole text in place of the recorded one
+    assignments: tuple[str, ...] = ()  # KEY=VALUE
+    timeout_seconds: float | None = None
+
+
+NO_EDITS = Edits()
+
+
+@dataclass(frozen=True)
+class Plan:
+    draft: Replay  # all of the result but its second side
+    config: Config
+    foreign: bool
+    payload: bytes
+    shot: Shot | None = None  # these two are None if it is skipped
+    entry: HookEntry | None = None
+
+    @property
+    def command(self) -> str:
+        return self.draft.command
+
+    @property
+    def cwd(self) -> str:
+        return self.draft.cwd
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.draft.notes
+
+    @property
+    def skipped(self) -> str | None:
+        return self.draft.skipped
+
+    @property
+    def timeout_seconds(self) -> float | None:
+        return self.shot.timeout_for(self.entry) if self.shot and self.entry else None
+
+
+class Planner:
+    """It reads each project's settings once. `foreign` is for a bundle, of which only the payloads are used."""
+
+    def __init__(self, home: Home, foreign: bool = False) -> None:
+        self._config, self._foreign = load_config(home), foreign
+        self._masker = Masker(self._config.patterns)
+        self._settings: dict[object, tuple[HookEntry, ...]] = {}
+        self._places: dict[object, Place] = {}
+
+    def plan(self, db: sqlite3.Connection, record: Run | Event, edits: Edits = NO_EDITS) -> Plan:
+        self.check(edits)
+        if edits.command is None and isinstance(record, Event):
+            raise HookwhyError("an event has no command of its own; name the hook to try on it with --command")
+        if not self._foreign and isinstance(record, Run) and edits.command == record.command:
+            edits = replace(edits, command=None)  # an editor that was left as it was
+        original = load_original(db, record, edits.command)
+        event, agent = original.event, agents.for_record(original.event.agent)
+        notes: list[str] = []
+        place, cwd = self._place(agent, original, notes)
+        draft = Replay(
+            event=event.id,
+            run=original.run.id if original.run else None,
+            agent=event.agent,
+            event_name=event.name,
+            tool=event.tool,
+            summary=event.summary,
+            project=event.project,
+            command=self._mask(edits.command or original.side.command or ""),
+            cwd=cwd,
+            before=original.side,
+        )
+        try:
+            if event.agent not in agents.NAMES:
+                raise _SkippedError(f"hookwhy does not know how {event.agent} launches hooks")
+            payload, edited = self._payload(original, edits, place, notes)
+            info = self._read(agent, original, payload, place)
+            entry = self._entry(agent, original, edits.command, place, notes)
+        except _SkippedError as reason:
+            return Plan(replace(draft, skipped=str(reason)), self._config, self._foreign, original.payload.data)
+        if edited:
+            summary = one_line(self._mask(info.summary))
+            tool = info.tool and one_line(self._mask(info.tool))
+            draft = replace(draft, edits=edited, payload=payload.decode(errors="replace"), tool=tool, summary=summary)
+            if not edits.command and agent.selects(entry, event.info) and not agent.selects(entry, info):
+                notes.append(f"{agent.title} would not run this hook for the edited payload: it does not match.")
+        command = " ".join((entry.command, *(entry.args or ())))
+        draft = replace(draft, command=self._mask(command), notes=tuple(notes))
+        shot = Shot(agent, info, payload, place, cwd, timeout_seconds=edits.timeout_seconds)
+        return Plan(draft, self._config, self._foreign, payload, shot, entry)
+
+    def check(self, edits: Edits) -> None:
+        """Raises HookwhyError for edits that no record could take."""
+        editing.check_assignments(edits.assignments)
+        if edits.command is None and self._foreign:
+            raise HookwhyError("a command that came from a bundle is never run; name the hook to run with --command")
+        if edits.command is not None and not edits.command.strip():
+            raise HookwhyError("the command is empty")
+
+    def _mask(self, text: str) -> str:
+        return self._masker.mask(text)[0]
+
+    def _place(self, agent: Agent, original: Original, notes: list[str]) -> tuple[Place, str]:
+        recorded, project, cwd = original.env, original.event.project, original.cwd
+        if self._foreign:
+            recorded, project, cwd = {}, current_folder(), None
+        elif not (project and os.path.isdir(project)):
+            here = cwd if cwd and os.path.isdir(cwd) else current_folder()
+            notes.append(f"The project folder {project} is gone, so {here} stands in for it and the result may differ.")
+            recorded = {name: here if value == project else value for name, value in recorded.items()}
+            project, cwd = here, None
+        elif cwd and not os.path.isdir(cwd):
+            notes.append(f"The folder {cwd} is gone, so the hook runs in {project} and the result may differ.")
+            cwd = None
+        key = (agent.name, project, *recorded.items())
+        if key not in self._places:
+            self._places[key] = Place(project, _environment(agent, recorded))
+        return self._places[key], cwd or project
+
+    def _payload(
+        self, original: Original, edits: Edits, place: Place, notes: list[str]
+    ) -> tuple[bytes, tuple[str, ...]]:
+        """What to send, and how it was edited."""
+        body, payload = original.payload, original.payload.data
+        edited: tuple[str, ...] = ()
+        if original.side.status is RunStatus.RUNNING:
+            raise _SkippedError("the original is still running")
+        if edits.payload is not None and edits.payload.strip() != body.text.strip():
+            whole = editing.decode(text := edits.payload.encode(errors="replace"))
+            if whole is None or whole != editing.decode(payload):
+                payload, edited = text if whole is None else editing.encode(whole), ("the whole payload",)
+        if not edited:
+            if body.stripped:
+                how = "export it with --include-bodies" if self._foreign else "`metadata` capture keeps none"
+                raise _SkippedError(f"the payload's text was stripped ({how})")
+            if body.cut:
+                raise _SkippedError("the payload was cut, so only part of it is stored")
+            if not payload:
+                raise _SkippedError("no payload was recorded")
+            if original.event.imported:
+                notes.append("The payload was rebuilt from a transcript, so it may lack fields that the hook reads.")
+        if (edited or body.masked) and is_masked(payload.decode(errors="replace")):
+            notes.append("Secrets in the payload were masked, so the result may differ for that reason.")
+        project = original.event.project or ""
+        moves = self._foreign and "/" in project[1:] and project != place.project
+        if (
+            moves
+            and (value := editing.decode(payload))
+            and (there := editing.moved(value, project, place.project)) != value
+        ):
+            notes.append("Paths under the recorded project are moved to the current folder.")
+            payload = editing.encode(there)
+        if edits.assignments:
+            if (value := editing.decode(payload)) is None:
+                raise _SkippedError("the payload is not a JSON object, so --set cannot edit it")
+            try:
+                added = editing.assign(value, edits.assignments)
+            except editing.AssignmentError as error:
+                raise _SkippedError(str(error)) from error
+            notes += [f"The payload had no {key}; it is added." for key in added]
+            payload, edited = editing.encode(value), edited + edits.assignments
+        return payload, edited
+
+    def _read(self, agent: Agent, original: Original, payload: bytes, place: Place) -> EventInfo:
+        info = agent.read_event(parse_payload(payload), place.env, original.event.name)
+        if info.tool is None and original.event.tool:  # some agents name it in a variable alone
+            info = replace(info, tool=original.event.tool, subject=original.event.subject)
+        if not self._foreign:
+            return info
+        # An agent puts some of these into the hook's variables, and even into the text of its command.
+        name, tool = (text if _NAME.fullmatch(text or "") else None for text in (info.name, info.tool))
+        return replace(info, name=name, tool=tool, session_id=None)
+
+    def _entry(
+        self, agent: Agent, original: Original, command: str | None, place: Place, notes: list[str]
+    ) -> HookEntry:
+        name, then = original.event.name or "", original.hook
+        if command is not None:
+            if is_masked(command):
+                raise _SkippedError("the command has a masked secret in it; write the secret out, or use a variable")
+            return _stand_in(agent, name, command, then) if self._foreign else _other_hook(name, command, then)
+        recorded = original.side.command or ""
+        now = self._configured(agent, original, place)
+        if then and then.type != "command":
+            raise _SkippedError(f"a hook of type {then.type} has no command to run")
+        if is_masked(recorded) or (original.run and original.run.imported):
+            if len({(entry.command, entry.args) for entry in now}) != 1:
+                what = "has a masked secret in it" if is_masked(recorded) else "comes from a transcript"
+                where = "more than one hook" if now else "no hook"
+                raise _SkippedError(
+                    f"its command {what}, and {where} in the current settings matches it; use --command"
+                )
+            notes.append(f"The command is taken from {now[0].file}, as it stands now.")
+            return now[0]
+        if not recorded:
+            raise _SkippedError("its command was not recorded; use --command")
+        entry = next(iter(now), then) or HookEntry(name, recorded, "", plugin_root=_plugin_root(agent, place))
+        old, new = agent.timeout_seconds(name, then), agent.timeout_seconds(name, entry)
+        if then and old and new and old != new:
+            notes.append(f"Its timeout is now {duration(new * 1000)}; it was {duration(old * 1000)}.")
+        return replace(entry, command=recorded, args=None)
+
+    def _configured(self, agent: Agent, original: Original, place: Place) -> list[HookEntry]:
+        """The entries in the current settings that the original could have come from."""
+        sources = original.env.get(SOURCES_VARIABLE, "")
+        if (key := (id(place), sources)) not in self._settings:
+            seen = Place(place.project, {**place.env, SOURCES_VARIABLE: sources} if sources else place.env)
+            self._settings[key] = agent.load_config(seen).entries
+        return _same_hook(self._settings[key], original, self._mask)
+
+
+def current_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError as error:
+        raise HookwhyError("the current folder no longer exists; change to another") from error
+
+
+def _environment(agent: Agent, recorded: Mapping[str, str]) -> dict[str, str]:
+    """The caller's, with PATH, HOME and the agent's own variables as they were."""
+    inherited = {name: value for name, value in os.environ.items() if not recorded or name not in agent.tap.variables}
+    env = inherited | {name: value for name, value in recorded.items() if not is_masked(value)}
+    return {name: value for name, value in env.items() if name not in (STARTUP_VARIABLE, SOURCES_VARIABLE)}
+
+
+def _plugin_root(agent: Agent, place: Place) -> str | None:
+    return place.env.get(agent.plugin_variable or "")
+
+
+def _other_hook(event: str, command: str, then: HookEntry | None) -> HookEntry:
+    """It takes the place of the original, with the same timeout and options."""
+    if then and then.type == "command":
+        return replace(then, command=command, args=None)
+    return HookEntry(event, command, "")
+
+
+def _stand_in(agent: Agent, event: str, command: str, then: HookEntry | None) -> HookEntry:
+    """Of a bundle's entry, only what bears on the verdict: a timeout up to the default, and known options."""
+    if then is None:
+        return HookEntry(event, command, "")
+    limits = [
+        seconds for seconds in (then.timeout_seconds, agent.timeout_seconds(event, None)) if seconds and seconds > 0
+    ]
+    options = {k: v for known in agent.doubtful_options() for k, v in known.items() if then.options.get(k) == v}
+    return HookEntry(event, command, "", timeout_seconds=min(limits, default=None), options=options)
+
+
+def _same_hook(entries: tuple[HookEntry, ...], original: Original, mask: Callable[[str], str]) -> list[HookEntry]:
+    def text(entry: HookEntry) -> str:
+        return mask(" ".join((entry.command, *(entry.args or ()))))
+
+    then = original.hook
+    names = {mask(original.side.command or ""), then and text(then)}
+    same = [e for e in entries if e.event == original.event.name and e.type == "command" and text(e) in names]
+    if then is None:
+        return same
+    same = [entry for entry in same if entry.plugin_root == then.plugin_root]
+    return [entry for entry in same if (entry.file, entry.matcher) == (then.file, then.matcher)] or same

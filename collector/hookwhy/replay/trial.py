@@ -1,0 +1,100 @@
+"""`try`: a made-up event, and the hooks that would answer it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+from hookwhy.agents.base import Agent
+from hookwhy.config import Config
+from hookwhy.errors import HookwhyError
+from hookwhy.model import Effect, HookEntry, Json, Kind, Place
+from hookwhy.replay import editing
+from hookwhy.replay.firing import Shot, fire_together, picked
+from hookwhy.replay.plan import current_folder
+from hookwhy.replay.running import side_of
+from hookwhy.store.replays import Side
+
+_ABOUT_A_TOOL = (Kind.PRE_TOOL, Kind.PERMISSION, Kind.POST_TOOL)
+
+
+class UnknownEventError(HookwhyError):
+    exit_code = 2
+
+
+@dataclass(frozen=True)
+class Trial:
+    shot: Shot
+    payload: Json
+    hooks: tuple[HookEntry, ...]  # those that will run
+    passed_over: tuple[tuple[HookEntry, str], ...] = ()  # this event's other hooks, each with the reason
+    unsure: bool = False  # the agent would also ask a hook that has no command
+    notes: tuple[str, ...] = ()
+
+
+def plan_trial(
+    agent: Agent,
+    name: str,
+    tool: str | None,
+    assignments: Sequence[str],
+    command: str | None,
+    timeout: float | None = None,
+) -> Trial:
+    """In the current folder. With no `command`, for the hooks that are configured there."""
+    _check_event(agent, name)
+    place = Place(current_folder(), dict(os.environ))
+    payload = agent.sample_payload(name, tool, place)
+    notes = [f"The sample payload had no {key}; it is added." for key in editing.assign(payload, assignments)]
+    event = agent.read_event(payload, {}, name)
+    if event.tool is None and event.kind in _ABOUT_A_TOOL:  # some agents name it in a variable alone
+        event = replace(event, tool=tool or agent.shell_tool, subject=tool or agent.shell_tool)
+    if tool and event.tool is None:
+        notes.append(f"{name} is not about a tool, so --tool changes nothing.")
+    elif tool and tool not in agent.tools and (close := _nearest(tool, agent.tools)):
+        notes.append(f"{agent.title} has no built-in tool called {tool}. Did you mean {close}?")
+    shot = Shot(agent, event, editing.encode(payload), place, place.project, timeout_seconds=timeout)
+    if command is not None:
+        return Trial(shot, payload, (HookEntry(name, command, ""),), notes=tuple(notes))
+    config = agent.load_config(place)
+    for defect in config.defects:
+        notes.append(f"{defect.file}{f':{defect.line}' if defect.line else ''}: {defect.cause}. {defect.fix}")
+    chosen = picked(agent, config.entries, event)
+    hooks = tuple(entry for entry in chosen if entry.type == "command")
+    others = [entry for entry in config.entries if entry.event == name and not any(entry is hook for hook in hooks)]
+    if not hooks and not others:
+        notes.append(f"No {name} hook is configured for {agent.title} here. To try one, give its command after --.")
+    passed_over = tuple((entry, _why_not(shot, entry)) for entry in others)
+    return Trial(shot, payload, hooks, passed_over, len(hooks) < len(chosen), tuple(notes))
+
+
+def run_trial(trial: Trial, config: Config) -> tuple[Effect, list[Side]]:
+    """The event's effect, and the answer of each of `trial.hooks`."""
+    shot = trial.shot
+    sides = [side_of(shot, fired, config) for fired in fire_together(shot, [(hook, None) for hook in trial.hooks])]
+    return shot.agent.combine(shot.event, [*(side.effect for side in sides), *[Effect.UNKNOWN] * trial.unsure]), sides
+
+
+def _check_event(agent: Agent, name: str) -> None:
+    if any(spec is agent.spec(name) for spec in agent.events.values()):  # an agent may know an event by many names
+        return
+    close = _nearest(name, list(agent.events))
+    hint = f"Did you mean {close}?" if close else f"Its events are {', '.join(agent.events)}."
+    raise UnknownEventError(f"{agent.title} has no event called {name}. {hint}")
+
+
+def _nearest(word: str, choices: Sequence[str]) -> str | None:
+    folded = {choice.lower(): choice for choice in choices}
+    return next((folded[close] for close in get_close_matches(word.lower(), folded, 1, 0.7)), None)
+
+
+def _why_not(shot: Shot, entry: HookEntry) -> str:
+    agent, event = shot.agent, shot.event
+    if entry.off:
+        return entry.off
+    if event.subject is not None and not agent.matches(entry.matcher, event.subject, entry.event):
+        return f"its matcher `{entry.matcher}` does not match {event.subject}"
+    if not agent.selects(entry, event):
+        return "its condition is not met"
+    if entry.type != "command":
+        return f"only the agent can run a hook of type {entry.type}"
+    return "the same command is run once"

@@ -1,0 +1,171 @@
+"""`hookwhy replay`."""
+
+import sqlite3
+import sys
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from textwrap import indent
+
+import click
+
+from hookwhy.errors import HookwhyError
+from hookwhy.home import Home
+from hookwhy.replay.originals import select
+from hookwhy.replay.plan import Edits, Plan, Planner
+from hookwhy.replay.running import CANCELLED, run_plan
+from hookwhy.store.database import open_reader
+from hookwhy.store.replays import CHANGES, Change, Replay
+from hookwhy.text import SHORT_ID, count, duration, inert
+from hookwhy_console import present_replay as present
+from hookwhy_console.cli import changes
+from hookwhy_console.cli.common import FilterCommand, filter_argument, print_json, reading, say
+from hookwhy_console.cli.explain_replay import explanation, line
+from hookwhy_console.cli.firing import firing_options, interruptible
+from hookwhy_console.cli.table import Column, print_table
+from hookwhy_console.present import Tone, short_command, short_path
+
+COLUMNS: list[Column[Replay]] = [
+    Column("ORIGINAL", lambda replay: (replay.original[:SHORT_ID], Tone.QUIET)),
+    Column("REPLAY", lambda replay: (replay.id[:SHORT_ID], Tone.QUIET), spare=1),
+    Column("BEFORE", lambda replay: present.side_mark(replay.before)),
+    Column("AFTER", lambda replay: present.side_mark(replay.after)),
+    Column("CHANGE", present.change_mark, spare=2),
+    Column("EVENT", lambda replay: replay.event_name, least=10, spare=4),
+    Column("HOOK", lambda replay: short_command(replay.command, replay.project), least=16, spare=3),
+    Column("ABOUT", lambda replay: replay.summary, least=20),
+    Column("REASON", lambda replay: replay.after.reason if replay.after else None, least=24, spare=5),
+]
+
+
+@click.command(cls=FilterCommand)
+@filter_argument("ID|FILTER")
+@click.option("--command", "other", metavar="CMD", help="Run this hook instead, written as in the agent's settings.")
+@firing_options
+@click.option("--check", is_flag=True, help="Exit 1 if an effect changed, or if nothing could be compared.")
+@click.option(
+    "--from",
+    "bundle",
+    type=click.Path(path_type=Path),
+    metavar="BUNDLE",
+    help="Take the events from a bundle. Needs --command.",
+)
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the newest N.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@click.option("--json", "as_json", is_flag=True, help="One JSON object for each replay.")
+def command(
+    words: tuple[str, ...],
+    other: str | None,
+    assignments: tuple[str, ...],
+    timeout: float | None,
+    check: bool,
+    bundle: Path | None,
+    limit: int | None,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Run hooks again on recorded events, and compare.
+
+    Each hook is launched as its agent would launch it, side effects and all. The recorded tool call is never run.
+
+    \b
+    Examples:
+      hookwhy replay 3fa2c1d0
+      hookwhy replay 3fa2c1d0 --set permission_mode=plan
+      hookwhy replay hook:guard.py since:7d --check --yes
+      hookwhy replay --from history.zip --command ./guard.py --check --yes
+    """
+    if not words and not bundle:
+        raise click.UsageError("Give the id of a hook run or an event, or a filter such as hook:guard.py since:7d.")
+    home, edits = Home.locate(), Edits(other, None, assignments, timeout)
+    planner = Planner(home, foreign=bundle is not None)
+    planner.check(edits)
+    with _source(home, bundle) as db:
+        selection = select(db, words, other, limit)
+        plans = [planner.plan(db, record, edits) for record in selection.records]
+    if runnable := [plan for plan in plans if not plan.skipped]:
+        _announce(runnable, selection.note)
+        if not yes:
+            _confirm(len(runnable))
+    in_full = len(plans) == 1 or (selection.by_id and not as_json)
+    total, notable, cancel = present.Tally(), [], threading.Event()
+    with interruptible(cancel):
+        for replay in _run(plans, home, cancel, with_bar=not in_full and not (as_json and sys.stdout.isatty())):
+            if as_json:
+                print_json(replay.to_json())
+                sys.stdout.flush()
+            elif in_full:
+                click.echo("\n" * bool(runnable or total.counts) + "\n".join(explanation(replay, with_plan=False)))
+            elif replay.after and (replay.change is not Change.UNCHANGED or present.other_difference(replay)):
+                notable.append(replay)
+            total.add(replay)
+        if notable:
+            print_table(COLUMNS, notable)
+        if not in_full or as_json:
+            for reason, times in Counter(plan.skipped for plan in plans if plan.skipped).items():
+                say(f"{times:,} skipped: {reason}")
+        if len(plans) > 1:
+            click.echo("\n" * (not as_json and bool(notable or in_full)) + str(total), err=as_json)
+    if check:
+        _check(total.counts)
+
+
+@contextmanager
+def _source(home: Home, bundle: Path | None) -> Iterator[sqlite3.Connection]:
+    if bundle is None:
+        with reading(home) as db:
+            yield db
+        return
+    from hookwhy.export.bundle import open_bundle
+
+    with open_bundle(bundle) as opened, closing(open_reader(opened.database)) as db:
+        yield db
+
+
+def _announce(plans: Sequence[Plan], note: str | None) -> None:
+    """Every distinct command, whole: this is what the user is asked to agree to."""
+    click.echo("This will run", err=True)
+    runs = Counter((plan.command, plan.cwd, plan.draft.event_name, plan.timeout_seconds) for plan in plans)
+    for (text, cwd, event, timeout), times in runs.items():
+        limit = f", for at most {duration(timeout * 1000)}" if timeout else ""
+        about = f"on {count(times, (event or 'unnamed') + ' event')}, in {short_path(cwd)}{limit}"
+        click.secho(indent(inert(text), "  "), bold=True, err=True)
+        click.echo(f"    {line(about)}", err=True)
+    notes = Counter(each for plan in plans for each in plan.notes)
+    counted = [
+        text if times == len(plans) else f"{text} ({times:,} of {len(plans):,})" for text, times in notes.items()
+    ]
+    changes.warn([*filter(None, [note]), *counted])
+
+
+def _confirm(times: int) -> None:
+    try:
+        agreed = click.confirm(
+            f"Hooks can have side effects. Run {'it' if times == 1 else f'all {times:,}'}?", err=True
+        )
+    except click.Abort:
+        click.echo(err=True)
+        raise HookwhyError("nothing was run. To go ahead without being asked, pass --yes.") from None
+    if not agreed:
+        raise HookwhyError("nothing was run")
+
+
+def _run(plans: Sequence[Plan], home: Home, cancel: threading.Event, with_bar: bool) -> Iterator[Replay]:
+    """One at a time and in the recorded order, since a hook may keep state between its runs."""
+    hidden, unstored = not (with_bar and sys.stderr.isatty()), set[str]()
+    with click.progressbar(plans, label="Replaying", file=sys.stderr, hidden=hidden, show_pos=True) as bar:
+        for plan in bar:
+            if (replay := run_plan(plan, home, cancel)).skipped == CANCELLED:
+                break
+            unstored.update(replay.notes[len(plan.notes) :])
+            yield replay
+    changes.warn(unstored)
+
+
+def _check(counts: Counter[Change]) -> None:
+    if changed := sum(counts[change] for change in CHANGES):
+        raise HookwhyError(f"the check failed: {count(changed, 'effect')} changed")
+    if not counts[Change.UNCHANGED]:
+        raise HookwhyError("the check failed: nothing was compared")

@@ -1,0 +1,135 @@
+"""`hookwhy try`."""
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+import click
+
+from hookwhy import agents
+from hookwhy.config import load_config
+from hookwhy.errors import HookwhyError
+from hookwhy.home import Home
+from hookwhy.model import Effect, HookEntry, Json
+from hookwhy.privacy.mask import Masker
+from hookwhy.replay.trial import Trial, plan_trial, run_trial
+from hookwhy.store.replays import Side
+from hookwhy.text import duration, one_line
+from hookwhy_console import present_replay as present
+from hookwhy_console.cli import changes
+from hookwhy_console.cli.common import print_json
+from hookwhy_console.cli.explain_replay import bounded, clipped, finding_lines, line
+from hookwhy_console.cli.firing import firing_options, interruptible
+from hookwhy_console.cli.table import paint
+from hookwhy_console.present import EFFECTS, Tone, short_command, short_path
+
+
+@click.command()
+@click.argument("agent", type=click.Choice(agents.NAMES), metavar="AGENT")
+@click.argument("event")
+@click.argument("words", nargs=-1, metavar="[-- CMD...]")
+@click.option("--tool", metavar="NAME", help="The tool that the event is about; by default the agent's shell.")
+@firing_options
+@click.option(
+    "--expect",
+    type=click.Choice([effect.value for effect in Effect]),
+    metavar="EFFECT",
+    help=f"Exit 1 unless this is the effect: {', '.join(Effect)}.",
+)
+@click.option("--payload", "payload_only", is_flag=True, help="Print the payload, and run nothing.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+def command(
+    agent: str,
+    event: str,
+    words: tuple[str, ...],
+    tool: str | None,
+    assignments: tuple[str, ...],
+    timeout: float | None,
+    expect: str | None,
+    payload_only: bool,
+    as_json: bool,
+) -> None:
+    """Fire a made-up event at a hook, or at the configured ones.
+
+    With no command after --, it runs the hooks that AGENT would pick in this folder, and says why it passes over
+    the others. Nothing is recorded, and the tool call in the payload is never run.
+
+    \b
+    Examples:
+      hookwhy try claude PreToolUse --tool Bash --set tool_input.command='git push -f' --expect blocked
+      hookwhy try claude UserPromptSubmit --set permission_mode=plan -- ./context.py
+      hookwhy try gemini BeforeTool --tool write_file --payload
+    """
+    trial = plan_trial(agents.get(agent), event, tool, assignments, _command_text(words), timeout)
+    config = load_config(Home.locate())
+    masker = Masker(config.patterns)
+    if payload_only:
+        print_json(trial.payload)
+        return
+    changes.warn(masker.mask(note)[0] for note in trial.notes)
+    with interruptible(trial.shot.cancel):
+        effect, sides = run_trial(trial, config)
+    if as_json:
+        print_json(_as_json(trial, effect, sides, masker))
+    else:
+        click.echo("\n".join(_report(trial, effect, sides, masker)))
+    if expect and effect != expect:
+        hint = "; a hook that has no objection and no explicit approval gives `proceeded`"
+        mixed_up = (expect, effect) == (Effect.ALLOWED, Effect.PROCEEDED)
+        raise HookwhyError(f"expected {expect}, but the effect is {effect}{hint * mixed_up}")
+
+
+def _command_text(words: Sequence[str]) -> str | None:
+    """One word is shell text, as in the settings, unless it names a file."""
+    if not words:
+        return None
+    if not words[0].strip():
+        raise click.UsageError("The command is empty.")
+    return words[0] if len(words) == 1 and not os.path.isfile(words[0]) else shlex.join(words)
+
+
+def _as_json(trial: Trial, effect: Effect, sides: Sequence[Side], masker: Masker) -> Json:
+    event = trial.shot.event
+    deciding = [side for side in sides if side.effect is effect]
+    return {
+        "agent": trial.shot.agent.name,
+        "event": event.name,
+        "tool": event.tool,
+        "effect": effect,
+        "reason": "\n".join(side.reason for side in deciding if side.reason) or None,
+        "context": "\n".join(side.context for side in sides if side.context) or None,
+        "hooks": [asdict(side) | _source(entry) for entry, side in zip(trial.hooks, sides, strict=True)],
+        "passed_over": [
+            {"command": masker.mask(entry.command)[0], **_source(entry), "why": why} for entry, why in trial.passed_over
+        ],
+    }
+
+
+def _source(entry: HookEntry) -> Json:
+    return {"file": entry.file or None, "line": entry.line}
+
+
+def _report(trial: Trial, effect: Effect, sides: Sequence[Side], masker: Masker) -> Iterator[str]:
+    event, project = trial.shot.event, trial.shot.place.project
+
+    def heading(entry: HookEntry, text: str) -> str:
+        file = short_path(entry.file.removeprefix(project + "/"))
+        where = paint(line(f"  {file}:{entry.line}" if entry.line else f"  {file}"), Tone.QUIET) if file else ""
+        return f"\n{line(short_command(text, project))}{where}"
+
+    about = " ".join(filter(None, (event.name, event.tool)))
+    yield f"{paint(*EFFECTS[effect])}  {line(about)}  {line(one_line(masker.mask(event.summary)[0]))}".rstrip()
+    for entry, side in zip(trial.hooks, sides, strict=True):
+        yield heading(entry, side.command or "")
+        yield f"  {paint(*present.side_mark(side))}, {present.side_ending(side)}, {duration(side.duration_ms)}"
+        said = {"reason": side.reason, "context": side.context, "new input": present.new_input(side)}
+        streams = {"stdout": side.stdout, "stderr": side.stderr}
+        for label, text in (said | {k: v for k, v in streams.items() if v.strip() not in said.values()}).items():
+            lines = [clipped(each) for each in (text or "").strip().splitlines()]
+            labels = [paint(f"{label:9}", Tone.QUIET), *[" " * 9] * len(lines)]
+            yield from bounded([f"  {start} {each}" for start, each in zip(labels, lines, strict=False)])
+        yield from (f"  {each}" for each in finding_lines(side.findings) if each)
+    for entry, why in trial.passed_over:
+        yield heading(entry, masker.mask(entry.command)[0])
+        yield paint(f"  not run: {line(why)}", Tone.QUIET)
