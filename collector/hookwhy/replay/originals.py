@@ -98,7 +98,7 @@ def load_original(db: sqlite3.Connection, record: Run | Event, command: str | No
     if same := [run for run in detail.runs if is_same_hook(run.command, command or "")]:
         return _of_run(db, max(same, key=lambda run: run.command == command))
     if len(detail.runs) == 1:
-        return _of_run(db, detail.runs[0])
+        return replace(_of_run(db, detail.runs[0]), hook=None)  # another hook's timeout and options are not this one's
     whole = Original(record, None, Side(record.effect), detail.payload, None, record.cwd, detail.env)
     deciding = [run for run in detail.runs if run.effect is record.effect]
     telling = max(deciding, key=lambda run: bool(run.reason or run.context), default=None)

@@ -184,10 +184,7 @@ class Planner:
         if edits.assignments:
             if (value := editing.decode(payload)) is None:
                 raise _SkippedError("the payload is not a JSON object, so --set cannot edit it")
-            try:
-                added = editing.assign(value, edits.assignments)
-            except editing.AssignmentError as error:
-                raise _SkippedError(str(error)) from error
+            added = editing.assign(value, edits.assignments)
             notes += [f"The payload had no {key}; it is added." for key in added]
             payload, edited = editing.encode(value), edited + edits.assignments
         return payload, edited
