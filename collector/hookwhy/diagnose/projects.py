@@ -4,6 +4,9 @@ import os
 import sqlite3
 from pathlib import Path
 
+from hookwhy import agents
+from hookwhy.model import Place
+
 
 def project_folders(db: sqlite3.Connection, folder: str) -> list[str]:
     """Recorded project folders: the nearest one at or above `folder`, and any inside that."""
@@ -12,6 +15,18 @@ def project_folders(db: sqlite3.Connection, folder: str) -> list[str]:
     here = Path(os.path.realpath(folder))
     root = next((each for each in upwards(here) if each in real.values()), here)
     return [cwd for cwd, path in real.items() if path.is_relative_to(root)]
+
+
+def settings_folder(folder: str) -> str:
+    """The nearest folder, from this one upwards, that has hooks of its own for any agent; else this one."""
+    above = upwards(Path(folder))
+    for each in above if len(above) > 1 else ():
+        for name in agents.NAMES:
+            config = agents.get(name).load_config(Place(str(each), os.environ))
+            files = [entry.file for entry in config.entries] + [defect.file for defect in config.defects]
+            if any(Path(file).is_relative_to(each) for file in files):
+                return str(each)
+    return folder
 
 
 def upwards(folder: Path) -> list[Path]:

@@ -50,8 +50,8 @@ def run_row(
         if (stdout.secrets or stderr.secrets) and not answer.verdict:  # masking must not change what the agent did
             raw = _judge(agent, event, replace(outcome, stdout=stdout.raw, stderr=stderr.raw), match)
             verdict = replace(verdict, effect=raw.effect, cause=raw.cause, failed_open=raw.failed_open)
-        facts = RunFacts(agent, event, command, outcome, verdict, match.entry, place, seen.cwd)
-        findings = run_findings(facts, batch.config)
+        facts = RunFacts(agent, event, command, outcome, verdict, match.entry, place, seen.cwd, answer.input_open)
+        findings = run_findings(facts)
     return {
         "at": seen.at,
         "id": seen.id,

@@ -12,6 +12,7 @@ from hookwhy.text import make_id
 
 # A tap that is killed outright was last seen alive at most this long before.
 _SLACK_MS, _SLACK_SHARE = 200, 0.08
+_PIPE_BYTES = 65536  # past this, the tap may have stopped reading because the hook did
 _SILENCE = re.compile(r"silence\.(\d{1,18}) (\d{1,18}) (\d{1,18})")
 
 
@@ -30,6 +31,7 @@ class Answer:
     stdout: Captured = field(default_factory=Captured)
     stderr: Captured = field(default_factory=Captured)
     incomplete: bool = False  # part of its output could not be kept
+    input_open: bool = False  # it had been given all there was, and its stdin had not been closed
     by_hand: bool = False  # `wrap`: there need be no settings entry
     entry: HookEntry | None = None  # importers may know these two; otherwise they are worked out
     verdict: Verdict | None = None
@@ -107,6 +109,7 @@ def _answer(file: SpoolFile) -> Answer:
         stdout=file.stream(spool.STDOUT),
         stderr=file.stream(spool.STDERR),
         incomplete="torn" in fields or "cut.O" in fields,
+        input_open=fields.get("input_open") == "1" and file.stream(spool.PAYLOAD).size < _PIPE_BYTES,
         by_hand=fields.get("via") == "wrap",
     )
     wait_status, told_at = file.number("wait_status"), file.number("told_at")

@@ -70,7 +70,7 @@ def _write(batch: Batch, startup: Startup, is_new: bool) -> None:
     diagnostic, name = startup.diagnostic, startup.diagnostic.name
     query = "SELECT count(*) FROM startups WHERE death = ? AND at < ?"
     repeats = 1 + batch.db.execute(query, (startup.death, startup.at + is_new)).fetchone()[0]
-    findings = [each for each in startup_findings(diagnostic, repeats) if not batch.config.silences(each.code, name)]
+    findings = startup_findings(diagnostic, repeats)
     said = (name, diagnostic.target_type, diagnostic.exception_type, diagnostic.message, *diagnostic.command)
     imported = diagnostic.source != "hookwhy"
     row = {

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from hookwhy.capture.backlog import enforce_bound, spool_names
 from hookwhy.capture.wake import wake_collector
+from hookwhy.config import load_config
+from hookwhy.diagnose.agenda import is_due
 from hookwhy.errors import HookwhyError
 from hookwhy.home import Home
 from hookwhy.store.database import SCHEMA_VERSION, NewerDatabaseError, is_damage, open_reader
@@ -89,14 +91,15 @@ def recover(home: Home) -> str:
 
 
 def _needs_a_writer(home: Home) -> bool:
-    """Even with an empty spool: to migrate, to set damage aside, or to see whether what was live still is."""
+    """Even with an empty spool: to migrate, to set damage aside, to see what is still live, or to review."""
     if not home.database.exists():
         return False
     try:
         with closing(open_reader(home.database)) as db:
             if db.execute("PRAGMA user_version").fetchone()[0] < SCHEMA_VERSION:
                 return True
-            return db.execute("SELECT 1 FROM sessions WHERE state = 'live'").fetchone() is not None
+            is_live = db.execute("SELECT 1 FROM sessions WHERE state = 'live'").fetchone() is not None
+            return is_live or is_due(db, load_config(home))
     except sqlite3.DatabaseError:
         return True
 

@@ -8,6 +8,7 @@ import click
 
 from hookwhy.diagnose.answers import Answer
 from hookwhy.diagnose.explain import Explanation
+from hookwhy.diagnose.tallies import run_tallies, session_scope
 from hookwhy.model import Effect, RunStatus
 from hookwhy.store.filter import where
 from hookwhy.store.queries import RUNS, event_detail, run_detail
@@ -95,22 +96,23 @@ def _run(db: sqlite3.Connection, run: Run) -> Iterator[str]:
 
 
 def _print_session(db: sqlite3.Connection, session: Session, explanation: Explanation) -> None:
-    query = "SELECT total(contexts), total(context_chars), total(total_ms) FROM run_tallies WHERE session = ?"
-    contexts, characters, total_ms = db.execute(query, (session.num,)).fetchone()
+    wanted = where("session", session.id)
+    totals = run_tallies(db, wanted, session_scope(wanted))
+    contexts, characters = sum(each.contexts for each in totals), sum(each.context_chars for each in totals)
     facts = {
         "Project": short_path(session.cwd),
         "Agent's id": session.session_id,
         "Version": session.agent_version,
         "Lasted": duration((session.last_at - session.started_at) / 1000),
-        "In hooks": session.runs and duration(total_ms),
-        "Context": contexts and f"{count(int(characters), 'character')} from {count(int(contexts), 'hook run')}",
+        "In hooks": session.runs and duration(sum(each.total_ms for each in totals)),
+        "Context": contexts and f"{count(characters, 'character')} from {count(contexts, 'hook run')}",
         "Tokens": session.tokens and f"{session.tokens:,}",
         "Cost": session.cost_usd and f"${session.cost_usd:.2f}",
     }
     title = _title(STATES[session.state], session.agent, clock(session.started_at), f"session {session.id[:SHORT_ID]}")
     lines = [title, *prose(explanation.headline), *_findings(explanation, session.cwd)]
     click.echo("\n".join([*lines, *_section("Session", _facts(facts))]))
-    if runs := RUNS.page(db, where("session", session.id) & where("is", "block", "problem"), limit=_TROUBLES):
+    if runs := RUNS.page(db, wanted & where("is", "block", "problem"), limit=_TROUBLES):
         click.echo("\nLatest blocks and problems")
         print_table(columns.RUNS, runs)
 

@@ -1,0 +1,14 @@
+"""Every rule there is. A rule joins the registry when its module is imported."""
+
+from collections.abc import Mapping
+from importlib import import_module
+
+from hookwhy.diagnose.rule import RULES, Rule
+
+_MODULES = "config_codes matchers commands timeouts duplicates run_codes events sessions startup_codes"
+
+
+def every_rule() -> Mapping[str, Rule]:
+    for name in _MODULES.split():
+        import_module(f"{__package__}.{name}")
+    return RULES

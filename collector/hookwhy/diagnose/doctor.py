@@ -1,0 +1,160 @@
+"""Checking every agent's hooks for one folder, by reading files. Nothing is run, and nothing need be recorded."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+from hookwhy import agents
+from hookwhy.agents.base import Agent, ConfigDefect, Defect, McpServer
+from hookwhy.agents.script_faults import Fault, Problem, argv_faults, hook_faults
+from hookwhy.agents.script_inputs import wrong_place
+from hookwhy.agents.scripts import script_hashes
+from hookwhy.config import Config
+from hookwhy.diagnose.catalogue import every_rule
+from hookwhy.diagnose.commands import WRONG_INPUT, diagnose
+from hookwhy.diagnose.config_codes import BAD_CONFIG, DEFECTS, MCP_COMMAND, UNKNOWN_SILENCE
+from hookwhy.diagnose.duplicates import duplicates, twice
+from hookwhy.diagnose.matchers import matcher_findings
+from hookwhy.diagnose.projects import project_folders
+from hookwhy.diagnose.rule import worst_first
+from hookwhy.diagnose.tallies import event_tallies, session_scope
+from hookwhy.diagnose.timeouts import timeout_findings
+from hookwhy.diagnose.wording import action, command_line, hook_name, quoted, sentence
+from hookwhy.model import BLOCKS, EventInfo, Finding, HookEntry, Outcome, Place, RunStatus, Severity
+from hookwhy.privacy.mask import Masker
+from hookwhy.store.filter import where
+from hookwhy.store.queries import environment
+from hookwhy.text import count
+
+
+@dataclass(frozen=True)
+class Checkup:
+    """What was found for one agent."""
+
+    agent: Agent
+    hooks: int
+    file: str | None  # where the first of them is
+    servers: int
+    findings: tuple[Finding, ...]
+    recorded_path: bool  # programs were looked for on the PATH of a recorded session, not on the caller's
+
+
+def check_agents(place: Place, config: Config, db: sqlite3.Connection | None = None) -> list[Checkup]:
+    """One for each agent that has anything configured here. `db` supplies what its hooks really got."""
+    found = (_check(agents.get(name), place, config, db) for name in agents.NAMES)
+    return [each for each in found if each.hooks or each.servers or each.findings]
+
+
+def check_config(config: Config, file: str) -> list[Finding]:
+    """hookwhy's own `config.toml`."""
+    found = []
+    for error in config.errors:
+        line, _, cause = error.removeprefix(file).removeprefix(":").partition(" ")
+        message = f"{sentence(cause)} Until that is put right, hookwhy keeps metadata only and deletes nothing."
+        number = int(line[:-1]) if line[:-1].isdecimal() else None
+        found.append(BAD_CONFIG.finding(message, "Correct it.", file=file, line=number))
+    codes = every_rule()
+    for silence in config.silenced:
+        if silence.code not in codes:
+            nearest = get_close_matches(silence.code, codes, 1)
+            fix = f"Write `{nearest[0]}`." if nearest else "Use the code that is shown beside the finding."
+            message = f"No finding has the code {quoted(silence.code)}, so this silences nothing."
+            found.append(UNKNOWN_SILENCE.finding(message, fix, file=file, line=silence.line))
+    return audible(found, config)
+
+
+def audible(findings: Iterable[Finding], config: Config) -> list[Finding]:
+    """Without the silenced ones, worst first, and masked: commands hold secrets, and this output goes to CI logs."""
+    mask = Masker(config.patterns).mask
+    return [
+        replace(each, message=mask(each.message)[0], fix=mask(each.fix)[0], hook=each.hook and mask(each.hook)[0])
+        for each in worst_first(findings)
+        if not config.silences(each.code, each.hook)
+    ]
+
+
+def _check(agent: Agent, place: Place, config: Config, db: sqlite3.Connection | None) -> Checkup:
+    hooks, servers = agent.load_config(place), agent.mcp_servers(place)
+    path, seen = _recorded(db, agent, place) if db and (hooks.entries or servers) else (None, {})
+    place = Place(place.project, {**place.env, "PATH": path}) if path else place
+    masker = Masker(config.patterns)
+    working = [replace(each, scripts=script_hashes(agent, each, place)) for each in hooks.entries if not each.off]
+    findings = [_of_defect(agent, defect) for defect in hooks.defects]
+    for entry in working:
+        # Masked before a message shortens it: the start of a secret no longer looks like one.
+        shown = replace(entry, command=masker.mask(command_line(entry))[0], args=None)
+        findings += matcher_findings(agent, shown, seen.get(entry.event, ()))
+        findings += timeout_findings(agent, shown)
+        findings += _of_command(agent, entry, shown, place)
+    for first, second in duplicates(agent, working):
+        shown = replace(first, command=masker.mask(command_line(first))[0], args=None)
+        findings.append(twice(shown, second, place.project))
+    findings += (finding for server in servers for finding in _of_server(agent, server, place))
+    file = hooks.entries[0].file if hooks.entries else None
+    return Checkup(agent, len(hooks.entries), file, len(servers), tuple(audible(findings, config)), path is not None)
+
+
+def _recorded(db: sqlite3.Connection, agent: Agent, place: Place) -> tuple[str | None, dict[str, list[str]]]:
+    """The PATH of the project's latest session, and what matchers were compared with on each event."""
+    wanted = where("agent", agent.name)
+    scope = session_scope(wanted, project_folders(db, place.project))
+    query = f"SELECT environment FROM sessions WHERE NOT imported AND {scope.text} ORDER BY last_at DESC LIMIT 1"
+    row = db.execute(query, scope.params).fetchone()
+    seen: dict[str, list[str]] = {}
+    for tally in event_tallies(db, wanted, scope):
+        seen.setdefault(tally.name, []).extend(filter(None, [tally.subject]))
+    return environment(db, row[0]).get("PATH") if row else None, seen
+
+
+def _of_defect(agent: Agent, defect: ConfigDefect) -> Finding:
+    rule = DEFECTS[defect.defect]
+    result = f", so {agent.title} skips {count(defect.hooks_off, 'hook')}" if defect.hooks_off else ""
+    cause = defect.cause if defect.cause.startswith(agent.title) else sentence(defect.cause).removesuffix(".")
+    if defect.defect is Defect.WRONG_FILE and defect.hooks_off:
+        result = f", so its {count(defect.hooks_off, 'hook')} never {'runs' if defect.hooks_off == 1 else 'run'}"
+    is_harmless = not defect.hooks_off and defect.defect is not Defect.UNREADABLE
+    severity = Severity.WARNING if is_harmless else None
+    return rule.finding(f"{cause}{result}.", defect.fix, severity=severity, file=defect.file, line=defect.line)
+
+
+def _of_command(agent: Agent, entry: HookEntry, shown: HookEntry, place: Place) -> Iterator[Finding]:
+    name = hook_name(shown.command)
+    faults = [fault for fault in hook_faults(agent, entry, place) if fault.certain]
+    for fault in {(fault.problem, fault.name): fault for fault in reversed(faults)}.values():
+        found = diagnose(fault, agent, entry, place)
+        if fault.problem is not Problem.RELATIVE_PATH:
+            message = f"{name} cannot do its work: {found.cause}.{_forecast(agent, entry, fault)}"
+            yield found.rule.about_hook(shown, message, found.fix)
+        elif agent.hooks_follow_cd and len(faults) == 1:
+            yield found.rule.about_hook(shown, f"{found.cause}.", found.fix, Severity.INFO)
+    if wrong := wrong_place(agent, entry, place):
+        yield WRONG_INPUT.about_hook(shown, f"{name} {wrong.cause}, so it has nothing to go on.", wrong.fix)
+
+
+def _forecast(agent: Agent, entry: HookEntry, fault: Fault) -> str:
+    """What the agent will make of the failure, where the failing command is the one that gives the exit code."""
+    spec = agent.spec(entry.event)
+    if fault.exit_code is None or not spec.can_block or entry.options.get("async"):
+        return ""
+    event = EventInfo(entry.event, spec.kind)
+    outcome = Outcome(RunStatus.EXITED, fault.exit_code, stderr=f"{fault.name}: No such file or directory")
+    verdict = agent.judge(event, outcome, entry)
+    about = action(event, None).replace("the tool call", "every call that it matches")
+    if verdict.effect in BLOCKS:
+        return f" It will exit {fault.exit_code}, which {agent.title} reads as a block of {about}."
+    return f" That does not block in {agent.title}, so it guards nothing." if verdict.failed_open else ""
+
+
+def _of_server(agent: Agent, server: McpServer, place: Place) -> Iterator[Finding]:
+    if "$" in server.command or (server.plugin_root and not os.path.isabs(server.command) and "/" in server.command):
+        return
+    argv = [server.command, *server.args]
+    for fault in argv_faults(argv, place):
+        # A server may be given a folder of its own to start in, and variables that only the agent has.
+        is_relative = fault.problem is not Problem.MISSING_PROGRAM and fault.name not in argv
+        if fault.certain and fault.problem is not Problem.RELATIVE_PATH and not is_relative:
+            found = diagnose(fault, agent, None, place)
+            message = f"The MCP server {quoted(server.name)} cannot start: {found.cause}. Its tools will be missing."
+            yield MCP_COMMAND.finding(message, found.fix, file=server.file, line=server.line, hook=server.name)

@@ -1,0 +1,253 @@
+"""Declared against fired: every configured hook with what it did, and for one that never ran, why not."""
+
+import fnmatch
+import math
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cache, partial
+
+from hookwhy import agents
+from hookwhy.agents.base import Agent
+from hookwhy.config import Config
+from hookwhy.diagnose import tallies
+from hookwhy.diagnose.answers import current_entries, only_sometimes, records_every_hook
+from hookwhy.diagnose.matchers import dead_parts
+from hookwhy.diagnose.projects import project_folders, settings_folder
+from hookwhy.diagnose.tallies import EventTally, RunTally
+from hookwhy.diagnose.wording import command_line, listed, position, quoted
+from hookwhy.model import HookEntry, Json, Place
+from hookwhy.store.filter import EVERYTHING, Filter, Term, where
+from hookwhy.store.queries import snapshot_entries
+from hookwhy.store.search import Sql
+from hookwhy.text import count, iso, make_id
+
+SAMPLE = 2000  # percentiles are of this many of a hook's newest runs
+_CHOOSE_HOOKS = ("hook", "event")
+_Key = tuple[object, ...]
+
+
+class Silence(StrEnum):
+    """Why a hook has no runs."""
+
+    OFF = "off"  # its file was not loaded, or the agent skips it
+    DEAD_MATCHER = "dead_matcher"
+    UNSEEN = "unseen"  # hookwhy cannot see this kind
+    NO_EVENT = "no_event"
+    NO_MATCH = "no_match"
+    DID_NOT_FIRE = "did_not_fire"
+    NOT_RECORDED = "not_recorded"
+    FILTERED = "filtered"  # only this filter leaves its runs out
+
+
+@dataclass(frozen=True)
+class HookStats:
+    agent: str
+    event: str
+    command: str
+    entry: HookEntry | None  # None for one that was recorded by hand, or imported
+    project: str | None
+    configured: bool  # it is in the settings still
+    matched: int  # events that it was configured for and that its matcher selects
+    runs: int
+    blocks: int
+    failures: int
+    p50_ms: float | None
+    p95_ms: float | None
+    total_ms: float  # how long the agent waited for it: nothing, for one in the background
+    context_chars: int
+    last_at: int | None
+    silence: Silence | None
+    why: str | None  # a clause
+
+    @property
+    def id(self) -> str:
+        return make_id(self.agent, self.event, self.command, self.source, self.matcher or "")
+
+    @property
+    def matcher(self) -> str | None:
+        return self.entry.matcher if self.entry else None
+
+    @property
+    def source(self) -> str:
+        if self.entry is None:
+            return "not in any settings"
+        return f"{self.entry.scope} {position(self.entry, self.project)}" + " (removed)" * (not self.configured)
+
+    @property
+    def is_problem(self) -> bool:
+        return self.silence in (Silence.OFF, Silence.DEAD_MATCHER, Silence.DID_NOT_FIRE)
+
+    @property
+    def filter(self) -> Filter:
+        found = where("agent", self.agent) & where("hook", self.command[:1000])
+        return found & where("event", self.event) if self.event else found
+
+    def to_json(self) -> Json:
+        def pick(record: object, names: str) -> Json:
+            return {name: getattr(record, name, None) for name in names.split()}
+
+        return {
+            **pick(self, "agent event matcher command source"),
+            **pick(self.entry, "type scope file line"),
+            **pick(self, "configured matched runs blocks failures p50_ms p95_ms total_ms context_chars"),
+            "last_at": iso(self.last_at),
+            **pick(self, "silence why"),
+        }
+
+
+@dataclass
+class _Hook:
+    agent: Agent
+    event: str
+    command: str
+    entry: HookEntry | None
+    project: str | None = None
+    configured: bool = False
+    runs: list[RunTally] = field(default_factory=list)
+    events: list[EventTally] = field(default_factory=list)  # of its event, while it was configured
+    matched: list[EventTally] = field(default_factory=list)
+
+
+def place_of(folder: str) -> Place:
+    """For a command typed by the user, whose environment is the best guess at the agent's."""
+    return Place(settings_folder(folder), dict(os.environ))
+
+
+def hook_report(
+    db: sqlite3.Connection, wanted: Filter = EVERYTHING, place: Place | None = None, config: Config | None = None
+) -> list[HookStats]:
+    """With a place: today's settings there, against that project's records. Without: the latest snapshots."""
+    scope = tallies.session_scope(wanted, project_folders(db, place.project) if place else None)
+    counted = tallies.only(wanted, _CHOOSE_HOOKS, keep=False)
+    snapshot = cache(partial(snapshot_entries, db))
+    hooks: dict[_Key, _Hook] = {}
+    for agent, project, entries in _configured(db, scope, place, config):
+        for entry in entries:
+            hooks.setdefault(_key(agent, entry), _Hook(agent, entry.event, command_line(entry), entry, project, True))
+    heirs = {key[:-1]: hook for key, hook in hooks.items()}  # an edit of the matcher does not make it another hook
+
+    def find(agent: Agent, entry: HookEntry) -> _Hook | None:
+        return hooks.get(key := _key(agent, entry)) or heirs.get(key[:-1])
+
+    for tally in tallies.run_tallies(db, counted, scope):
+        agent = agents.for_record(tally.agent)
+        then = next(iter(snapshot(tally.snapshot)[tally.entry :]), None) if tally.entry >= 0 else None
+        key = _key(agent, then) if then else (tally.agent, tally.event, tally.identity)
+        if not (hook := find(agent, then) if then else hooks.get(key)):
+            command = command_line(then) if then else _command_of(db, tally)
+            hook = hooks[key] = _Hook(agent, tally.event, command, then, place.project if place else None)
+        hook.runs.append(tally)
+    for seen in tallies.event_tallies(db, counted, scope):
+        agent = agents.for_record(seen.agent)
+        entries = [entry for entry in snapshot(seen.snapshot) if entry.event == seen.name]
+        for entry in {_key(agent, entry): entry for entry in entries}.values():
+            if hook := find(agent, entry):
+                hook.events.append(seen)
+                hook.matched += [seen] * (not seen.subject or agent.matches(entry.matcher, seen.subject, seen.name))
+    chosen = [hook for hook in hooks.values() if all(_is_chosen(hook, term) for term in wanted.terms)]
+    return [_stats(db, hook, counted, chosen) for hook in sorted(chosen, key=_order)]
+
+
+def _configured(
+    db: sqlite3.Connection, scope: Sql, place: Place | None, config: Config | None
+) -> Iterator[tuple[Agent, str | None, Sequence[HookEntry]]]:
+    query = f"""SELECT agent, cwd, (SELECT snapshot FROM events WHERE session = num ORDER BY at DESC LIMIT 1),
+        max(last_at) FROM sessions WHERE NOT imported AND {scope.text} GROUP BY agent, cwd"""
+    latest = db.execute(query, scope.params).fetchall()
+    if place is None:
+        yield from ((agents.for_record(name), cwd, snapshot_entries(db, num)) for name, cwd, num, _ in latest)
+        return
+    for agent in map(agents.get, agents.NAMES):
+        yield agent, place.project, current_entries(agent, place, config)
+    for name, cwd, num, _ in latest:  # a flag such as --settings adds hooks that no file here shows
+        yield agents.for_record(name), cwd, [entry for entry in snapshot_entries(db, num) if entry.scope == "flag"]
+
+
+def _key(agent: Agent, entry: HookEntry) -> _Key:
+    return agent.name, entry.file, entry.event, entry.command, entry.args, entry.matcher
+
+
+def _command_of(db: sqlite3.Connection, tally: RunTally) -> str:
+    query = "SELECT command FROM runs WHERE session = ? AND identity = ?"
+    return str(next(iter(db.execute(query, (tally.sessions[0], tally.identity))), [""])[0])
+
+
+def _is_chosen(hook: _Hook, term: Term) -> bool:
+    names = {
+        "agent": [hook.agent.name],
+        "event": [hook.event, hook.agent.spec(hook.event).kind, hook.agent.spec(hook.event).kind.replace("_", "-")],
+        "hook": [hook.command],
+    }.get(term.key or "")
+    if names is None:
+        return True
+    patterns = [value.lower().replace("[", "[[]").replace("?", "[?]") for value in term.values]
+    patterns = [f"*{pattern}*" for pattern in patterns] if term.key == "hook" else patterns
+    return any(fnmatch.fnmatchcase(name.lower(), pattern) for name in names for pattern in patterns) != term.negated
+
+
+def _order(hook: _Hook) -> tuple[object, ...]:
+    events = list(hook.agent.events)
+    return hook.agent.name, not hook.configured, events.index(hook.event) if hook.event in events else len(events)
+
+
+def _stats(db: sqlite3.Connection, hook: _Hook, wanted: Filter, others: Sequence[_Hook]) -> HookStats:
+    sample = tallies.durations(db, wanted, hook.runs, SAMPLE)
+    runs, entry = sum(tally.runs for tally in hook.runs), hook.entry
+    silence, why = _why_silent(db, hook, entry, wanted, others) if entry and not runs else (None, None)
+    return HookStats(
+        agent=hook.agent.name,
+        event=hook.event,
+        command=hook.command,
+        entry=entry,
+        project=hook.project,
+        configured=hook.configured,
+        matched=max(sum(seen.events for seen in hook.matched), runs),
+        runs=runs,
+        blocks=sum(tally.blocks for tally in hook.runs),
+        failures=sum(tally.failures for tally in hook.runs),
+        p50_ms=sample[math.ceil(len(sample) * 0.5) - 1] if sample else None,
+        p95_ms=sample[math.ceil(len(sample) * 0.95) - 1] if sample else None,
+        total_ms=0 if entry and entry.options.get("async") else round(sum(each.total_ms for each in hook.runs), 2),
+        context_chars=sum(tally.context_chars for tally in hook.runs),
+        last_at=max((tally.last_at for tally in hook.runs), default=None),
+        silence=silence,
+        why=why,
+    )
+
+
+def _why_silent(
+    db: sqlite3.Connection, hook: _Hook, entry: HookEntry, wanted: Filter, others: Sequence[_Hook]
+) -> tuple[Silence, str]:
+    agent, matched = hook.agent, sum(seen.events for seen in hook.matched)
+    subjects = list(dict.fromkeys(seen.subject for seen in sorted(hook.events, key=lambda seen: -seen.events)))
+    noun = "tool" if (agent.spec(entry.event).subject_field or "").startswith("tool") else "value"
+    missed = f"its matcher {quoted(entry.matcher or '')} matched none of the {noun}s seen ({listed(subjects)})"
+    if entry.off:
+        return Silence.OFF, f"{agent.title} does not load it: {entry.off}"
+    if not matched and (dead := [part for part in dead_parts(agent, entry, subjects) if part.certain]):
+        return Silence.DEAD_MATCHER, f"{missed if subjects else 'its matcher has a mistake'}: {dead[0].cause}"
+    if entry.unseen:
+        return Silence.UNSEEN, f"hookwhy cannot see it run: {entry.unseen}"
+    if not hook.events:
+        return Silence.NO_EVENT, f"no {entry.event} event has been recorded while it was configured"
+    if not matched:
+        return Silence.NO_MATCH, missed
+    if tallies.only(wanted, tallies.ABOUT_EVENTS, keep=False):
+        return Silence.FILTERED, "none of its runs matches the filter"
+    if twin := next((other for other in others if other.runs and _is_twin(hook, other)), None):
+        where_else = position(twin.entry, twin.project) if twin.entry else "another place"
+        return Silence.NO_MATCH, f"{agent.title} runs the same command once, and it is counted under {where_else}"
+    if condition := only_sometimes(entry) or ("if" in entry.options and f"its condition is {entry.options['if']}"):
+        return Silence.NO_MATCH, condition
+    if any(records_every_hook(db, session) for session in {seen.session for seen in hook.matched}):
+        return Silence.DID_NOT_FIRE, f"it did not fire, {count(matched, 'time')}, though its event came and matched"
+    unrecorded = "it did not fire, or hookwhy was recording only events or single hooks"
+    return Silence.NOT_RECORDED, f"{count(matched, 'event')} matched and no run was recorded: {unrecorded}"
+
+
+def _is_twin(hook: _Hook, other: _Hook) -> bool:
+    same = (hook.agent, hook.event, hook.command) == (other.agent, other.event, other.command)
+    return same and not hook.agent.runs_identical_hooks

@@ -1,0 +1,88 @@
+"""`hookwhy hooks`."""
+
+import os
+
+import click
+
+from hookwhy.config import load_config
+from hookwhy.diagnose.hooks import HookStats, hook_report, place_of
+from hookwhy.diagnose.wording import sentence
+from hookwhy.home import Home
+from hookwhy.store.filter import parse_words
+from hookwhy.text import duration, inert, one_line
+from hookwhy_console.cli.common import FilterCommand, filter_argument, print_json, reading, say
+from hookwhy_console.cli.findings import place, prose
+from hookwhy_console.cli.table import Column, paint, print_table
+from hookwhy_console.present import Mark, Tone, short_command
+
+
+def _number(number: int, tone: Tone = Tone.PLAIN) -> Mark:
+    return f"{number:,}", tone if number else Tone.QUIET
+
+
+def _never(hook: HookStats) -> Mark:
+    return ("! never", Tone.WARNING) if hook.is_problem else ("never", Tone.NOTABLE)
+
+
+def _source(hook: HookStats) -> str:
+    if hook.entry is None:
+        return hook.source
+    return place(hook.entry.file, hook.entry.line, hook.project) + " (removed)" * (not hook.configured)
+
+
+COLUMNS: list[Column[HookStats]] = [
+    Column("AGENT", lambda hook: hook.agent, spare=4),
+    Column("EVENT", lambda hook: hook.event, least=10),
+    Column("MATCHER", lambda hook: hook.matcher, least=7, spare=2),
+    Column("HOOK", lambda hook: short_command(hook.command, hook.project), least=16),
+    Column("MATCHED", lambda hook: _number(hook.matched), right=True),
+    Column("RUNS", lambda hook: _never(hook) if hook.silence else _number(hook.runs), right=True),
+    Column("BLOCKS", lambda hook: _number(hook.blocks, Tone.BAD), right=True),
+    Column("FAILED", lambda hook: _number(hook.failures, Tone.WARNING), right=True),
+    Column("P50", lambda hook: duration(hook.p50_ms), right=True, spare=1),
+    Column("P95", lambda hook: duration(hook.p95_ms), right=True, spare=3),
+    Column("ADDED", lambda hook: duration(hook.total_ms or None), right=True),
+    Column("SOURCE", lambda hook: (_source(hook), Tone.QUIET), least=18, spare=5),
+]
+
+
+@click.command(cls=FilterCommand)
+@filter_argument()
+@click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+def command(words: tuple[str, ...], as_json: bool) -> None:
+    """List the configured hooks, and what each one did.
+
+    Counts this project's records, unless the filter names a session or a project. A hook that never fired comes
+    with the reason.
+
+    \b
+    Examples:
+      hookwhy hooks
+      hookwhy hooks since:1d event:pre_tool
+      hookwhy hooks session:9444 --json
+    """
+    wanted, home = parse_words(words), Home.locate()
+    is_elsewhere = any(term.key in ("session", "project") and not term.negated for term in wanted.terms)
+    with reading(home) as db:
+        db.execute("BEGIN")
+        hooks = [] if is_elsewhere else hook_report(db, wanted, place_of(os.getcwd()), load_config(home))
+        if not hooks and (hooks := hook_report(db, wanted)) and not is_elsewhere:
+            say("there are none in this project; these were recorded in others")
+    if as_json:
+        for hook in hooks:
+            print_json(hook.to_json())
+    elif hooks:
+        print_table(COLUMNS, hooks)
+        _print_reasons([hook for hook in hooks if hook.why])
+    else:
+        say("no hooks match" if wanted else "no agent has hooks here, and no run has been recorded")
+
+
+def _print_reasons(silent: list[HookStats]) -> None:
+    if silent:
+        click.echo("\nNever fired")
+    for hook in sorted(silent, key=lambda each: not each.is_problem):
+        name = inert(one_line(f"{hook.event}  {short_command(hook.command, hook.project)}", 70))
+        click.echo(f"{paint('!', Tone.WARNING) if hook.is_problem else ' '} {name}  {paint(_source(hook), Tone.QUIET)}")
+        why = hook.why or ""
+        click.echo("\n".join(prose(f"{why}." if why.startswith(("hookwhy", hook.agent)) else sentence(why), "    ")))
