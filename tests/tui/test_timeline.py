@@ -1,0 +1,145 @@
+"""How a session's events are arranged, what it is said to be doing, and playing it back."""
+
+import json
+from contextlib import closing
+
+import pytest
+
+from hookwhy.model import RunStatus
+from hookwhy.store.database import open_reader
+from hookwhy.store.queries import SESSIONS
+from hookwhy_console.tui.views.glance import doing
+from tests.support.console import console
+from tests.support.recording import Recorder, payload
+from tests.support.world import NOW, SECOND, Conversation, ran
+
+
+def rows(user):
+    """The timeline's rows, without times and frame."""
+    return [" ".join(line[12:82].split()) for line in user.screen.splitlines()[3:-2] if line[12:82].strip()]
+
+
+async def test_the_first_screen_says_what_each_session_is_doing(home, shop):
+    now = NOW
+    async with console(home, clock=lambda: now) as user:
+        assert "▸ Bash make test 16 s" in user.line("shop")
+        assert "? waiting for permission 1m 12s" in user.line("infra")
+        assert "idle" in user.line("billing-api") and "○ ended" in user.line("docs-site")
+        await user.sees("last 24 h: 2 blocks", "5 failed startups", "Latest blocks", "rm -rf build/ by guard-shell.sh")
+        now += 3 * SECOND
+        await user.sees("make test 19 s")
+
+
+async def test_turns_calls_sub_agents_and_waterfalls(home, shop):
+    async with console(home, clock=lambda: NOW) as user:
+        await user.press("enter")
+        shown = rows(user)
+        assert shown[1] == "▶ Turn 1 plan mode Plan a fix for the cart's rounding"
+        assert [row.split("  ")[0][:20] for row in shown[5:11]] == [
+            "╭ Agent Find callers",
+            "┆ • SubagentStart Ex",
+            "┆ ╭ Grep total\\( Pre",
+            "┆ ╰ PostToolUse afte",
+            "┆ • SubagentStop Exp",
+            "╰ PostToolUse Agent ",
+        ]
+        slow = next(index for index, row in enumerate(shown) if "format.sh timed out" in row)
+        assert shown[slow].endswith("5.0 s ━━━━━━━━━") and shown[slow + 1].endswith("21 ms ╸")
+
+        assert "PostToolBatch" not in user.screen and "2 chatty folded" in user.screen
+        await user.press("z")
+        assert "PostToolBatch" in user.screen
+
+        await user.press("N")
+        await user.sees("exited 1", "Fix:", "Refusing to force-push to main")
+        await user.press("tab", "pagedown")
+        await user.press("v")
+        await user.sees("did not run scan-secrets.sh: its matcher `bash` does not match Bash")
+
+
+async def test_parallel_calls_are_paired_and_a_chatty_event_that_matters_is_not_folded(home, project, no_collector):
+    talk = Conversation(home, "claude", project, "parallel", NOW)
+    first, second = (talk.call("Read", {"file_path": name}, takes=None, after=0.01) for name in ("one", "two"))
+    talk.event("PostToolUse", after=1, **second)
+    talk.event("PostToolUse", after=1, **first)
+    reply = json.dumps({"hookSpecificOutput": {"hookEventName": "PostToolBatch", "additionalContext": "Mind the gap"}})
+    talk.event("PostToolBatch", ran("./remind.sh", 5, stdout=reply))
+    talk.store()
+    async with console(home, clock=lambda: NOW) as user:
+        await user.press("enter")
+        assert rows(user)[:5] == [
+            "╭ Read one PreToolUse",
+            "╰ PostToolUse after 2.0 s",
+            "╭ Read two PreToolUse",
+            "╰ PostToolUse after 1.0 s",
+            "• PostToolBatch",
+        ]
+
+
+def _ask(talk):
+    call = talk.call("Bash", {"command": "make"}, takes=None)
+    talk.event("PermissionRequest", tool_name="Bash", tool_input=call["tool_input"])
+
+
+def _two_at_once(talk):
+    talk.call("Bash", {"command": "make"}, takes=None)
+    talk.call("Read", {"file_path": "a"}, after=0.01)
+
+
+@pytest.mark.parametrize(
+    ("story", "words"),
+    [
+        (lambda talk: None, "▸ thinking"),
+        (lambda talk: talk.event("Stop"), "idle"),
+        (lambda talk: talk.event("Stop", ran("./more.sh", 5, 2, stderr="go on")), "▸ thinking"),
+        (lambda talk: talk.event("StopFailure", error="rate_limit"), "✗ stopped by an error"),
+        (lambda talk: talk.call("Bash", {"command": "make"}), "▸ thinking"),
+        (lambda talk: talk.call("Bash", {"command": "make"}, ran("./no.sh", 5, 2), takes=None), "▸ thinking"),
+        (lambda talk: talk.event("Stop", ran("./slow.sh", None, None, status=RunStatus.RUNNING)), "▸ hook slow.sh"),
+        (_two_at_once, "▸ Bash make"),
+        (_ask, "? waiting for permission"),
+        (lambda talk: (_ask(talk), talk.call("Read", {"file_path": "a"})), "▸ thinking"),
+        (lambda talk: (_ask(talk), talk.event("Interrupt")), "idle"),
+    ],
+)
+def test_what_a_session_is_doing(home, project, story, words):
+    talk = Conversation(home, "claude", project, "one", NOW)
+    talk.event("UserPromptSubmit", prompt="Go")
+    story(talk)
+    talk.store()
+    with closing(open_reader(home.database)) as db:
+        assert doing(db, SESSIONS.page(db, limit=1)[0]).words == words
+
+
+def test_a_session_seen_only_through_one_hook_is_not_said_to_be_running_a_tool(home):
+    recorder = Recorder(home)
+    recorder.run(payload())
+    recorder.store()
+    with closing(open_reader(home.database)) as db:
+        assert doing(db, SESSIONS.page(db, limit=1)[0]).words == "last seen: PreToolUse"
+
+
+async def test_playback_steps_pauses_speeds_up_and_runs_nothing(home, shop):
+    (shop / ".claude/hooks/guard-shell.sh").write_text(f"#!/bin/sh\ntouch {shop}/ran\n")
+    async with console(home, clock=lambda: NOW) as user:
+        await user.press("p", "space", "left", "left", "left", "left")
+        await user.sees("Playback of shop", "paused", "SessionStart")
+        assert "Turn 1" not in user.screen
+        await user.press("right", "right")
+        assert "Read src/cart.py" in user.selected and "PostToolUse" not in user.screen
+        await user.press("left")
+        assert "Turn 1" in user.selected
+        await user.press(*["plus"] * 5, "space")
+        await user.sees("■ the end", "32×", "make test")
+    assert not (shop / "ran").exists()
+
+
+async def test_a_four_mebibyte_payload_is_cut_in_the_pane_and_whole_in_the_reader(home, no_collector):
+    recorder = Recorder(home)
+    recorder.run(payload(tool_input={"command": "cat big", "text": 'a "b" ' * 520_000}, zzz="the very end"))
+    recorder.store()
+    async with console(home) as user:
+        await user.press("3", "tab", "G")
+        await user.sees("more characters: press v to see all")
+        await user.press("v", "G")
+        await user.sees("the very end")
