@@ -4,11 +4,14 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
+from textual.events import Key
+from textual.keys import _character_to_key, key_to_character
+
 from hookwhy_console.tui.app import Console
 from hookwhy_console.tui.widgets.document_view import DocumentView
 from hookwhy_console.tui.workspace import Workspace
 
-PATIENCE = 60
+PATIENCE = 8
 
 
 class User:
@@ -51,17 +54,21 @@ class User:
 
     async def press(self, *keys):
         for key in keys:
-            await self.pilot.press(key)
+            self._send(key)
             await self.settle()
 
     async def type(self, text):
-        await self.pilot.press(*text)
+        """All at once, as a fast typist would."""
+        for character in text:
+            self._send(character)
         await self.settle()
 
     async def filter(self, text):
-        await self.press("slash")
-        await self.type(text)
-        await self.press("enter")
+        await self.type([*f"/{text}", "enter"])
+
+    def _send(self, key):
+        named = _character_to_key(key) if len(key) == 1 else key
+        self.app.post_message(Key(named, key if len(key) == 1 else key_to_character(key)))
 
     def _busy(self):
         screen = self.app.screen

@@ -85,7 +85,7 @@ async def test_the_filter_completes_remembers_and_survives_a_mistake(home, recor
         await user.sees("/ effect:blocked", "part7.", "part250.")
 
         await user.type(" tol:x")
-        await user.sees("There is no key `tol:`. Did you mean `tool:`?")
+        await user.sees("There is no key `tol:`. Did you mean `tool`?", "part7.")
         await user.press("enter")
         await user.sees("Did you mean")
         await user.press("ctrl+u")
@@ -114,7 +114,7 @@ async def test_sessions_are_paged_with_the_live_ones_first(home):
         if number == 20:
             recorder.run(payload(**session), exit_code=2)
         if number != 3:
-            recorder.see(payload("SessionEnd-other", **session))
+            recorder.see(payload("SessionEnd", **session))
     recorder.store()
     async with console(home, size=(120, 24)) as user:
         assert "● live" in user.selected and "p3." in user.selected

@@ -29,7 +29,7 @@ _POLL_SECONDS = 0.025
 _UPKEEP_SECONDS = 2
 
 
-class Console(App[None]):
+class Console(App[None], inherit_bindings=False):
     TITLE = "hookwhy"
     CSS_PATH = "console.tcss"
     BINDING_GROUP_TITLE = "Anywhere"

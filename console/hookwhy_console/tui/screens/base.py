@@ -27,6 +27,7 @@ class ConsoleScreen(Screen[None], inherit_bindings=False):
             self.run_worker(pump.run())
 
     def say(self, message: str, *, bad: bool = False, seconds: float | None = None) -> None:
+        self.app.clear_notifications()
         self.notify(inert(message), severity="warning" if bad else "information", timeout=seconds, markup=False)
 
     async def copy(self, content: str, what: str) -> None:

@@ -39,7 +39,8 @@ class Browser(RecordScreen):
     AUTO_FOCUS = "RowList"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "open", "Open", tooltip="Open the selected row"),
-        Binding("slash", "filter", "Filter", tooltip="Filter the list"),
+        # With priority, so that what is typed straight after it already goes to the filter.
+        Binding("slash", "filter", "Filter", tooltip="Filter the list", priority=True),
         Binding("n", "trouble(1)", "Problem", tooltip="Next block or problem"),
         Binding("N", "trouble(-1)", "Previous block or problem", show=False),
         Binding("f", "follow", "Follow new rows, or pause", show=False),

@@ -10,7 +10,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.widgets import Footer, Input, Static
+from textual.widgets import Footer, Static
 
 from hookwhy.config import load_config
 from hookwhy.errors import HookwhyError
@@ -26,6 +26,7 @@ from hookwhy_console.tui.screens.base import ConsoleScreen, capitalised
 from hookwhy_console.tui.tones import FAINT, HEADING, STRONG
 from hookwhy_console.tui.widgets.document_view import DocumentView
 from hookwhy_console.tui.widgets.labels import label
+from hookwhy_console.tui.widgets.line_input import LineInput
 from hookwhy_console.tui.widgets.tabs import Tabs
 from hookwhy_console.tui.workspace import Workspace
 
@@ -35,7 +36,7 @@ _SUFFIXES = {".md": "Markdown, for an issue", ".zip": "a bundle, for hookwhy ope
 class ExportScreen(ConsoleScreen):
     AUTO_FOCUS = "DocumentView"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "save", "Save", tooltip="Save the report", priority=True),
+        Binding("enter", "save", "Save", tooltip="Save the report"),
         Binding("c", "copy", "Copy", tooltip="Copy the report as Markdown"),
         Binding("b", "bodies", "Bodies", tooltip="Include prompts and output, or leave them out"),
         Binding("f", "format", "Format", tooltip="Next format: Markdown, bundle, JSON Lines"),
@@ -49,7 +50,7 @@ class ExportScreen(ConsoleScreen):
         self._markdown: str | None = None
         self._replacing: Path | None = None  # an existing file that the user has been warned about
         self.pane = DocumentView(Document("Export", [text(("Preparing the report…", Tone.QUIET))]))
-        self._name_input = Input(f"hookwhy-{name}.md", compact=True, select_on_focus=False)
+        self._name_input = LineInput(f"hookwhy-{name}.md")
         self._status = Static(id="status")
         self.previewing = Pump(self._preview)
         self.pumps.append(self.previewing)
@@ -69,6 +70,9 @@ class ExportScreen(ConsoleScreen):
 
     def on_input_changed(self) -> None:
         self._advise()
+
+    def on_input_submitted(self) -> None:
+        self.action_save()
 
     def _report(self, db: sqlite3.Connection) -> Report:
         return build_report(db, load_config(self.workspace.home), self._words, self._bodies)

@@ -82,7 +82,8 @@ class _Turn:
         kind, refused = event.kind, event.effect in BLOCKS
         others = [call for call in self.calls if not same_call(call, event)]
         if kind is Kind.PROMPT or kind in _RESTS or event.effect is Effect.STOPPED:
-            going = event.effect is Effect.CONTINUED or (kind is Kind.PROMPT and not refused)
+            sent_back = event.effect is Effect.CONTINUED or (kind is Kind.STOP and event.effect is Effect.BLOCKED)
+            going = sent_back or (kind is Kind.PROMPT and not refused)
             self.calls, self.asking, self.moved, self.failed = [], None, event if going else None, kind is Kind.ERROR
         elif kind is Kind.PRE_TOOL:
             # A call that the user refused has no result. A later one shows that it is over.

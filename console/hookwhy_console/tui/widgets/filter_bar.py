@@ -17,12 +17,12 @@ from hookwhy_console.tui.columns import Spans
 from hookwhy_console.tui.completion import Vocabulary, completions, meaning
 from hookwhy_console.tui.tones import ACCENT, STRONG
 from hookwhy_console.tui.widgets.labels import label
+from hookwhy_console.tui.widgets.line_input import LineInput
 
 
 class FilterBar(Vertical):
     BINDING_GROUP_TITLE = "While typing a filter"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "accept", "Apply", priority=True),
         Binding("tab", "complete(1)", "Complete"),
         Binding("shift+tab", "complete(-1)", "Previous completion", show=False),
         Binding("up", "recall(-1)", "Older filter"),
@@ -41,10 +41,9 @@ class FilterBar(Vertical):
     def __init__(self) -> None:
         super().__init__()
         self.vocabulary: Vocabulary = {}
-        self._input = Input(placeholder="words, or key:value", compact=True, select_on_focus=False, disabled=True)
-        self._input.cursor_blink = False
+        self._input = LineInput(placeholder="words, or key:value", disabled=True)
         self._hint = Static(id="hint")
-        self._before = EVERYTHING
+        self._before = self._applied = EVERYTHING
         self._history: list[str] = []
         self._place = 0
         self._cycle: tuple[str, list[str], int] | None = None  # the text before the word, its choices, the one taken
@@ -56,7 +55,7 @@ class FilterBar(Vertical):
         yield self._hint
 
     def open(self, current: Filter, history: Sequence[str]) -> None:
-        self._before, self._cycle = current, None
+        self._before, self._applied, self._cycle = current, current, None
         self._history = [*(inert(text) for text in history if text != current.text), ""]
         self._place = len(self._history) - 1
         self.display, self._input.disabled = True, False
@@ -73,10 +72,21 @@ class FilterBar(Vertical):
         start, choices = completions(self._input.value, self.vocabulary)
         # Half of a key, or of a known value, would empty the list for a moment.
         unfinished = choices and self._input.value[start:] not in ("", *choices)
-        if (wanted := self._advise()) is not None and not unfinished:
+        wanted = self._advise() or self._without_mistyped_key()
+        if wanted is not None and not unfinished:
+            self._applied = wanted
             self.post_message(self.Changed(wanted))
 
-    def action_accept(self) -> None:
+    def _without_mistyped_key(self) -> Filter | None:
+        """Until its colon came, a mistyped key was searched for as a word. That was no good result to keep."""
+        text, applied = self._input.value, self._applied
+        if not text.strip():
+            return EVERYTHING
+        if applied and applied.terms[-1].key is None and text.strip().startswith(applied.text + ":"):
+            return Filter(applied.terms[:-1], applied.text.rpartition(" ")[0])
+        return None
+
+    def on_input_submitted(self) -> None:
         if (wanted := self._advise(insist=True)) is not None:
             self._close(wanted, wanted.text)
 
