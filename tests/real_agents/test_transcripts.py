@@ -50,13 +50,13 @@ def test_hooks_that_bypass_the_prefix_are_added_and_the_others_are_not_repeated(
             *[("Stop", "proceeded", "", imported) for imported in (True, False, False)],
         ]
     )
-    wait_for(lambda: rig.rows("sessions")[0]["cost_usd"] is not None)
     assert summary(rig) == expected
     events = rig.rows("events")
     assert [event["effect"] for event in events if event["event"] in ("PreToolUse", "Stop")] == [
         *("blocked", "blocked", "blocked", "proceeded", "blocked", "proceeded")
     ]
-    assert rig.rows("sessions")[0]["tokens"] == 6 * 1240
+    (session,) = rig.rows("sessions")
+    assert session["tokens"] == 6 * 1240 and session["cost_usd"] > 0
     rig.hookwhy("import", "claude")
     assert (summary(rig), len(rig.rows("events"))) == (expected, len(events))
 

@@ -20,7 +20,7 @@ from hookwhy.text import make_id, well_formed
 UNNAMED = "(a hook that the transcript does not name)"
 _NEARBY = 10_000_000  # a recorded event and its trace are no further apart than this, plus the time its hooks took
 _LONGEST_HOOK = 600_000_000
-_CLOCK_GRAIN = 20_000
+_CLOCK_GRAIN = 4_000  # of file times, which date a witness
 
 
 @dataclass(frozen=True, slots=True)

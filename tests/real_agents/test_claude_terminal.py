@@ -1,0 +1,68 @@
+"""The interactive Claude Code in one tmux window, and the console in another."""
+
+import shlex
+import subprocess
+
+import pytest
+
+from tests.real_agents.rig import executable, on
+from tests.support.processes import HOOKWHY, wait_for
+
+
+class Tmux:
+    def __init__(self, rig):
+        self.rig = rig
+
+    def __call__(self, *words, check=True):
+        argv = ["tmux", "-u", "-f", "/dev/null", "-S", self.rig.folder / "tmux", *words]
+        options = {"env": self.rig.env, "cwd": self.rig.project, "capture_output": True, "text": True}
+        return subprocess.run(argv, check=check, **options).stdout
+
+    def start(self, name, *argv):
+        command = f"{shlex.join(map(str, argv))}; echo exited $?; sleep 600"
+        self("new-session", "-d", "-s", name, "-x", "140", "-y", "40", command)
+
+    def expect(self, name, text):
+        try:
+            wait_for(lambda: text in self("capture-pane", "-p", "-t", name), timeout=90)
+        except AssertionError:
+            pytest.fail(f"no {text!r} in:\n{self('capture-pane', '-p', '-t', name)}")
+        return self("capture-pane", "-p", "-t", name)
+
+    def submit(self, name, text):
+        self("send-keys", "-t", name, "-l", text)
+        self.expect(name, text)
+        self("send-keys", "-t", name, "Enter")
+
+
+@pytest.fixture
+def tmux(make_rig):
+    rig = make_rig("claude")
+    welcomed = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": ["dummy"]}}
+    rig.write(
+        rig.config / ".claude.json", welcomed | {"projects": {str(rig.project): {"hasTrustDialogAccepted": True}}}
+    )
+    tmux = Tmux(rig)
+    yield tmux
+    tmux("kill-server", check=False)
+
+
+def test_the_console_shows_a_block_without_a_keypress(tmux):
+    rig = tmux.rig
+    rig.write("guard.sh", "#!/bin/sh\necho 'not on my watch' >&2; exit 2\n", 0o755)
+    rig.set_hooks({"PreToolUse": on("./guard.sh")}, statusLine={"type": "command", "command": "echo my status"})
+    tmux.start("console", HOOKWHY)
+    tmux.expect("console", "hookwhy run")
+
+    tmux.start("agent", HOOKWHY, "run", "--", executable("claude"), "--permission-mode", "manual")
+    tmux.expect("agent", "my status")
+    rig.model.play(["rm -rf build"])
+    tmux.submit("agent", "Tidy up")
+    assert "guard.sh" in tmux.expect("console", "blocked")
+    tmux.expect("console", "rm -rf build")
+
+    tmux.expect("agent", "Done.")
+    tmux.submit("agent", "/exit")
+    tmux.expect("agent", "exited 0")
+    tmux.expect("console", "ended")
+    assert {run["event"] for run in rig.rows("log")} == {"PreToolUse", "StatusLine"}
