@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import asdict, replace
 
+from hookwhy.agents.scripts import script_hashes
 from hookwhy.capture.spool import DocumentWriter
 from hookwhy.config import Capture, Config
 from hookwhy.diagnose.runs import RunFacts, run_findings
@@ -55,11 +56,17 @@ def side_of(shot: Shot, fired: Fired, config: Config) -> Side:
         verdict = replace(verdict, flaws=shot.agent.judge(shot.event, masked, entry).flaws)
     verdict = replace(verdict, reason=side.reason, context=side.context, updated_input=side.updated_input)
     event = replace(shot.event, summary=clean(shot.event.summary))
-    shown = replace(entry, command=clean(entry.command), args=entry.args and tuple(map(clean, entry.args)))
-    facts = RunFacts(
-        shot.agent, event, side.command or "", masked, verdict, shown if entry.file else None, shot.place, shot.cwd
+    shown = replace(
+        entry,
+        command=clean(entry.command),
+        args=entry.args and tuple(map(clean, entry.args)),
+        scripts=script_hashes(shot.agent, entry, shot.place),
     )
-    return replace(side, findings=tuple(run_findings(facts, config)))
+    command = side.command or ""
+    facts = RunFacts(shot.agent, event, command, masked, verdict, shown if entry.file else None, shot.place, shot.cwd)
+    return replace(
+        side, findings=tuple(each for each in run_findings(facts) if not config.silences(each.code, command))
+    )
 
 
 def _cleaner(config: Config) -> Callable[[str], str]:

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 
 from hookwhy.agents.base import Agent
+from hookwhy.agents.hook_table import nearest_event
+from hookwhy.agents.tool_names import nearest_name
 from hookwhy.config import Config
+from hookwhy.diagnose.projects import settings_folder
 from hookwhy.errors import HookwhyError
 from hookwhy.model import Effect, HookEntry, Json, Kind, Place
 from hookwhy.replay import editing
@@ -40,9 +42,10 @@ def plan_trial(
     command: str | None,
     timeout: float | None = None,
 ) -> Trial:
-    """In the current folder. With no `command`, for the hooks that are configured there."""
+    """With no `command`, for the hooks of the project that the current folder is in."""
     _check_event(agent, name)
-    place = Place(current_folder(), dict(os.environ))
+    here = current_folder()
+    place = Place(settings_folder(here), dict(os.environ))
     payload = agent.sample_payload(name, tool, place)
     notes = [f"The sample payload had no {key}; it is added." for key in editing.assign(payload, assignments)]
     event = agent.read_event(payload, {}, name)
@@ -50,9 +53,10 @@ def plan_trial(
         event = replace(event, tool=tool or agent.shell_tool, subject=tool or agent.shell_tool)
     if tool and event.tool is None:
         notes.append(f"{name} is not about a tool, so --tool changes nothing.")
-    elif tool and tool not in agent.tools and (close := _nearest(tool, agent.tools)):
+    elif tool and tool not in agent.tools and (close := nearest_name(tool, agent.tools)):
         notes.append(f"{agent.title} has no built-in tool called {tool}. Did you mean {close}?")
-    shot = Shot(agent, event, editing.encode(payload), place, place.project, timeout_seconds=timeout)
+    cwd = place.project if command is None else here
+    shot = Shot(agent, event, editing.encode(payload), place, cwd, timeout_seconds=timeout)
     if command is not None:
         return Trial(shot, payload, (HookEntry(name, command, ""),), notes=tuple(notes))
     config = agent.load_config(place)
@@ -77,14 +81,9 @@ def run_trial(trial: Trial, config: Config) -> tuple[Effect, list[Side]]:
 def _check_event(agent: Agent, name: str) -> None:
     if any(spec is agent.spec(name) for spec in agent.events.values()):  # an agent may know an event by many names
         return
-    close = _nearest(name, list(agent.events))
+    close = nearest_event(name, agent.events)
     hint = f"Did you mean {close}?" if close else f"Its events are {', '.join(agent.events)}."
     raise UnknownEventError(f"{agent.title} has no event called {name}. {hint}")
-
-
-def _nearest(word: str, choices: Sequence[str]) -> str | None:
-    folded = {choice.lower(): choice for choice in choices}
-    return next((folded[close] for close in get_close_matches(word.lower(), folded, 1, 0.7)), None)
 
 
 def _why_not(shot: Shot, entry: HookEntry) -> str:

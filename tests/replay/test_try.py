@@ -1,0 +1,90 @@
+"""`hookwhy try`."""
+
+import os
+
+import pytest
+
+from hookwhy import agents
+from hookwhy.model import Kind
+from hookwhy.replay.trial import plan_trial
+
+PUSH = ("try", "claude", "PreToolUse", "--tool", "Bash", "--set", "tool_input.command=git push -f")
+GUARD = "if grep -q 'push -f'; then echo 'no force' >&2; exit 2; fi"
+
+
+def test_a_new_hook_is_tested_with_nothing_recorded(run, script, home):
+    guard = script("my hooks/guard.sh", GUARD)
+    shown = run(*PUSH, "--expect", "blocked", "--", guard).stdout
+    assert shown.startswith("✗ blocked  PreToolUse Bash  git push -f") and "no force" in shown
+    assert "the effect is proceeded" in run(*PUSH[:5], "--expect", "blocked", "--", guard, code=1).said
+    assert not home.database.exists() and os.listdir(home.spool) == []
+
+
+@pytest.mark.parametrize("words", [[GUARD], ["sh", "-c", GUARD]])
+def test_a_command_is_shell_text_or_words(run, words):
+    assert run(*PUSH, "--json", "--", *words).rows[0]["reason"] == "no force"
+
+
+def test_a_guard_that_fails_open_is_explained(run):
+    shown = run(*PUSH, "--expect", "blocked", "--", "echo Blocked >&2; exit 1", code=1).stdout
+    assert "failed open" in shown and "Fix:" in shown
+
+
+def test_configured_hooks_are_picked_as_the_agent_picks_them(run, settings, project):
+    count = {"command": "echo . >>count"}
+    settings(("bash", {"command": "touch wrong"}), ("Edit|Bash", {"command": GUARD}), ("Bash", count), ("*", count))
+    (result,) = run(*PUSH, "--expect", "blocked", "--json").rows
+    assert [hook["effect"] for hook in result["hooks"]] == ["blocked", "proceeded"]
+    assert [hook["why"] for hook in result["passed_over"]] == [
+        *("its matcher `bash` does not match Bash", "the same command is run once")
+    ]
+    assert (project / "count").read_text() == ".\n" and not (project / "wrong").exists()
+
+
+def test_a_hook_that_only_the_agent_can_run_leaves_the_effect_unknown(run, settings):
+    settings(("Bash", {"type": "prompt", "prompt": "Is this safe?"}))
+    assert "only the agent can run" in run(*PUSH, "--expect", "unknown").stdout
+
+
+def test_settings_that_the_agent_would_drop_are_pointed_out(run, settings):
+    settings(("Bash", {"command": GUARD, "timeout": "5"}))
+    assert "settings.json:1" in run(*PUSH, "--expect", "blocked", code=1).said
+
+
+def test_from_a_subfolder_the_projects_hooks_run_in_the_project(run, settings, script, project, monkeypatch):
+    settings(script("hooks/guard.sh", GUARD))
+    monkeypatch.chdir(project / "hooks")
+    assert run(*PUSH, "--json").rows[0]["reason"] == "no force"
+
+
+def test_with_no_hook_it_says_so(run):
+    assert "No PreToolUse hook is configured" in run(*PUSH).said
+
+
+def test_the_payload_can_be_printed_and_a_timeout_set(run):
+    assert '"command": "git push -f"' in run(*PUSH, "--payload", "--", "touch ran").stdout and not os.path.exists("ran")
+    assert run(*PUSH, "--timeout", "0.1", "--json", "--", "sleep", "60").rows[0]["hooks"][0]["status"] == "timed_out"
+
+
+@pytest.mark.parametrize(
+    ("args", "code", "said"),
+    [
+        (("claude", "PreToolCall"), 2, "Did you mean PreToolUse?"),
+        (("gemini", "Nonsense"), 2, "BeforeTool"),
+        (("claude", "PreToolUse", "--tool", "bash"), 0, "Did you mean Bash?"),
+        (("claude", "PreToolUse", "--set", "tool_input.comand=x"), 0, "had no tool_input.comand"),
+        (("claude", "Stop", "--tool", "Bash"), 0, "not about a tool"),
+        (("generic", "deploy"), 0, "No deploy hook"),
+    ],
+)
+def test_slips_are_named(run, args, code, said):
+    assert said in run("try", *args, code=code).said
+
+
+@pytest.mark.parametrize("name", agents.NAMES)
+def test_every_agent_has_a_payload_for_every_event_and_a_way_to_block(run, name):
+    agent = agents.get(name)
+    assert [plan_trial(agent, event, None, (), "true").shot.event.name for event in agent.events] == list(agent.events)
+    gate = next(event for event, spec in agent.events.items() if spec.kind is Kind.PRE_TOOL)
+    (result,) = run("try", name, gate, "--json", "--", "sh", "-c", "echo refused >&2; exit 2").rows
+    assert (result["effect"], result["reason"]) == ("blocked", "refused") and result["tool"]
