@@ -63,6 +63,7 @@ def test_a_past_session_becomes_history_once(transcript):
     assert history() == HISTORY
     assert all(row["imported"] for row in rows("log"))
     assert rows("log", "effect:blocked", "tool:Bash")[0]["command"] == GUARD
+    assert "timeout of 1.0 s" in rows("log", "status:timed_out")[0]["findings"][0]["message"]
     (session,) = rows("sessions")
     assert (session["state"], session["agent_version"], session["cwd"]) == ("ended", "2.1.358", "/home/dev/project")
     assert (session["tokens"], session["cost_usd"]) == (6560, pytest.approx(0.02464))

@@ -17,6 +17,7 @@ class TracedRun:
     label: str | None  # the hook's command, or what the agent shows in its place; None where it names no hook
     outcome: Outcome
     verdict: Verdict | None = None  # where the transcript says what the agent did and not what the hook printed
+    timeout_seconds: float | None = None
 
 
 @dataclass(slots=True)

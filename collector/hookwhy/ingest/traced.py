@@ -129,7 +129,7 @@ class _Session:
             if self.is_tapped and candidates and not any(candidate.unseen for candidate in candidates):
                 continue  # the tap's to report, even if its record has not arrived yet
             if not self._is_there(run_id, run, entry, runs):
-                yield replace(event, id=run_id, at=event.at + number, answer=self._answer(run, entry))
+                yield replace(event, id=run_id, at=event.at + number, answer=self._answer(run, entry, info))
 
     def _by_time(self, traced: TracedEvent, info: EventInfo) -> _Stored | None:
         """A transcript notes a prompt or a reply just before its hooks start, and a block once they have ended."""
@@ -191,7 +191,11 @@ class _Session:
         )
         return entry is None and any(alike)
 
-    def _answer(self, run: TracedRun, entry: HookEntry | None) -> Answer:
+    def _answer(self, run: TracedRun, entry: HookEntry | None, info: EventInfo) -> Answer:
+        if entry is None and run.timeout_seconds:  # all that is known of its settings
+            entry = HookEntry(
+                info.name or "", self._masked(run.label or UNNAMED), "", timeout_seconds=run.timeout_seconds
+            )
         outcome = run.outcome
         stdout, stderr = (
             _capture(well_formed(text).encode(), spool.OUTPUT_LIMIT) for text in (outcome.stdout, outcome.stderr)

@@ -31,7 +31,8 @@ def after_batch(batch: Batch) -> None:
 
 
 def _fill_in(batch: Batch, condition: str, since: int) -> None:
-    query = f"SELECT num, agent, transcript, state FROM sessions WHERE ({condition}) AND transcript NOT NULL AND NOT imported"
+    query = f"""SELECT num, agent, transcript, state FROM sessions
+        WHERE ({condition}) AND transcript NOT NULL AND NOT imported"""
     for session, name, transcript, state in batch.db.execute(query, (since,)).fetchall():
         path = Path(transcript)
         if (kind := _reader_type(name)) and path.is_absolute() and size_of(path):

@@ -22,7 +22,8 @@ def from_attachment(attachment: Json, event: str) -> Iterator[TracedRun]:
         yield TracedRun(label, _outcome(attachment, took, failed=kind != "hook_success"))
     elif kind == "hook_cancelled":
         status = RunStatus.TIMED_OUT if attachment.get("timedOut") else RunStatus.CANCELLED
-        yield TracedRun(label, Outcome(status, duration_ms=took))
+        limit = fields.amount(attachment, "timeoutMs")
+        yield TracedRun(label, Outcome(status, duration_ms=took), timeout_seconds=limit / 1000 if limit else None)
     elif kind == "hook_blocking_error":
         error = fields.table(attachment, "blockingError")
         yield from_block(fields.text(error, "blockingError") or "", event, fields.text(error, "command"))
