@@ -83,3 +83,11 @@ def test_the_size_limit_takes_the_oldest_and_the_file_shrinks(home):
     kept = [event.summary for event in stored(EVENTS)]
     assert kept == [f"echo {number}" for number in range(400 - len(kept), 400)] and len(kept) > 80
     assert home.database.stat().st_size < 3_000_000
+
+
+def test_replays_go_with_their_original(home):
+    fire("echo quokka", payload(session_id="sensitive"))
+    (replay,) = rows("replay", "session:sens", "--yes")
+    assert rows("why", replay["id"])[0]["id"] == replay["id"]
+    hookwhy("prune", "session:sens")
+    assert b"quokka" not in on_disk(home)

@@ -7,15 +7,17 @@ from hookwhy.ingest.batch import Batch
 from hookwhy.store.search import facet_token
 
 INDEXES = ("runs_index", "events_index")
-DOCUMENT_TABLES = ("startups",)
+DOCUMENT_TABLES = ("startups", "replays")
 _GIVEN = "(SELECT value FROM json_each(?))"
 
 
 def erase_events(batch: Batch, events: Sequence[int]) -> None:
-    """With their runs and payloads, and their sessions if nothing is left of those."""
+    """With their runs, replays and payloads, and their sessions if nothing is left of those."""
     db, given = batch.db, (json.dumps(events),)
     owners = db.execute(f"SELECT key, session FROM events WHERE at IN {_GIVEN}", given).fetchall()
     runs = db.execute(f"SELECT at FROM runs WHERE event IN {_GIVEN} ORDER BY at", given).fetchall()
+    db.execute(f"DELETE FROM replays WHERE event IN (SELECT id FROM events WHERE at IN {_GIVEN})", given)
+    db.execute(f"DELETE FROM replays WHERE run IN (SELECT id FROM runs WHERE event IN {_GIVEN})", given)
     db.execute(f"DELETE FROM runs WHERE event IN {_GIVEN}", given)
     db.execute(f"DELETE FROM events WHERE at IN {_GIVEN}", given)
     db.executemany("DELETE FROM runs_index WHERE rowid = ?", runs)

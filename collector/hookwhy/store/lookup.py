@@ -9,9 +9,10 @@ from hookwhy.errors import HookwhyError
 from hookwhy.store.filter import Filter, Term, where
 from hookwhy.store.listing import Listing
 from hookwhy.store.queries import EVENTS, RUNS, SESSIONS
+from hookwhy.store.replays import REPLAYS
 from hookwhy.store.startups import STARTUPS
 
-LISTINGS: tuple[Listing[Any], ...] = (RUNS, EVENTS, SESSIONS, STARTUPS)
+LISTINGS: tuple[Listing[Any], ...] = (RUNS, EVENTS, SESSIONS, STARTUPS, REPLAYS)
 
 _ID = re.compile(r"[0-9a-fA-F][0-9a-fA-F-]{1,35}")
 _SURELY_AN_ID = re.compile(r"(?=.*\d)[0-9a-f]{6,14}")

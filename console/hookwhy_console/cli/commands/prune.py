@@ -14,6 +14,7 @@ from hookwhy.ingest.retention import overdue
 from hookwhy.store.filter import Filter, parse_words, where
 from hookwhy.store.lookup import find_by_id
 from hookwhy.store.records import Run, Session
+from hookwhy.store.replays import Replay
 from hookwhy.text import count, size
 from hookwhy_console.cli.common import FilterCommand, filter_argument, reading, say
 
@@ -56,6 +57,8 @@ def _wanted(db: sqlite3.Connection, words: tuple[str, ...]) -> Filter:
     record = find_by_id(db, words)
     if isinstance(record, Session):
         return where("session", record.id)
+    if isinstance(record, Replay):
+        raise HookwhyError(f"{record.id} is a replay, which is erased along with the event that it replayed")
     if record:
         return where("id", record.event.id if isinstance(record, Run) else record.id)
     if not (wanted := parse_words(words)):
