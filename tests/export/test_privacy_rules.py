@@ -103,6 +103,13 @@ def test_the_blocked_command_stays_without_the_file_that_it_carries(recorder, ex
     assert leaked(rows) == []
 
 
+def test_a_finding_does_not_quote_what_was_left_out(recorder, export):
+    recorder.run(payload(command="cat >a <<EOF\nthe `quokka merger plan` is on\nEOF"), exit_code=1, stderr="Blocked")
+    rows = export(to="jsonl")
+    assert " characters>`" in of_type(rows, "run")[0]["findings"][0]["message"]
+    assert leaked(rows) == []
+
+
 def test_a_command_that_went_through_stays_only_when_it_is_asked_for_by_id(recorder, export):
     run = recorder.run(payload(command="rm -rf build"))
     assert "rm -rf build" not in export()

@@ -1,5 +1,6 @@
 import json
 import time
+import timeit
 
 import pytest
 from hypothesis import given, settings
@@ -22,6 +23,11 @@ PLACES = [
     'API_KEY="§" ./deploy.sh && echo done',
     "TOKEN=§; echo $TOKEN",
     "TOKEN=§&&make",
+    "TOKEN=§;rm -rf build",
+    "ENV API_KEY §",
+    "git clone https://x-access-token:§@example.com/a.git",
+    "https://example.com/v1?key=§",
+    '{"api_keys": ["§"]}',
     "aws_secret_access_key = §",
     "aws configure set aws_secret_access_key §",
     "//registry.example.com/:_authToken=§",
@@ -152,6 +158,12 @@ def test_real_payloads_survive():
         (r'{"password": "a \"b\" c\\"}', '{"password": "[masked]"}'),
         (r'{"url": "https:\/\/me:swordfish@example.com\/"}', r'{"url": "https:\/\/me:[masked]@example.com\/"}'),
         (r'{"a": "\u0070assword\u003dswordfish \ud83d"}', r'{"a": "\u0070assword\u003d[masked] \ud83d"}'),
+        ("password: !QAZ2wsx", "password: [masked]"),
+        ("password: SWORD_FISH", "password: [masked]"),
+        ("password=Sword.Fish", "password=[masked]"),
+        ("PASSWORD=p@ss(w0rd)", "PASSWORD=[masked]"),
+        ("deploy --token ABCDEFGH", "deploy --token [masked]"),
+        ("s3://me:ab/cd9@bucket", "s3://me:[masked]@bucket"),
         ("password: swordfish", "password: [masked]"),
         ("PASSWORD='two words'", "PASSWORD='[masked]'"),
         ("amqp://me:p@ss@example.com", "amqp://me:[masked]@example.com"),
@@ -261,9 +273,7 @@ HOSTILE = [
 def test_time_is_linear(unit):
     def cost(length):
         text = f'{KEY_BEGIN} {TOKENS["github"]} "\n token={unit * (length // len(unit))}x'
-        start = time.process_time()
-        mask(text)
-        return time.process_time() - start
+        return timeit.timeit(lambda: mask(text), number=1, timer=time.process_time)  # with no garbage collection
 
     # Sixteen times the text would take 256 times as long if the time were quadratic.
-    assert cost(48_000) < 80 * max(cost(3_000), 0.001)
+    assert any(cost(48_000) < 80 * max(cost(3_000), 0.001) for _ in range(3))

@@ -24,7 +24,7 @@ _LABEL_KEYS = ("type", "role", "status", "subagent_type")
 _HERE_DOCUMENT = re.compile(r"<<-? ?[\\'\"]?[A-Za-z_].*\n")
 _PATCH = "*** Begin Patch"
 _PATCH_BODY = re.compile(r"(?:^(?!\*\*\* (?:Begin|End|Add|Update|Delete|Move) ).*\n?)+", re.MULTILINE)
-_QUOTATION = re.compile(r"`[^`]+`|“[^”]+”|\"[^\"]+\"")
+_QUOTATION = re.compile(r"`.*`", re.DOTALL)  # to the last, since what is quoted may have backticks of its own
 _PROTOCOL = "hookSpecificOutput hookEventName permissionDecision permissionDecisionReason additionalContext"
 _HISTORY_BYTES = 2 << 20
 _HISTORY_PHRASES = 1_000_000
@@ -85,7 +85,7 @@ class Bodies:
 
 
 def without_echoes(findings: tuple[Finding, ...], private: list[Phrases], public: list[str]) -> tuple[Finding, ...]:
-    """Only what a finding quotes is looked at: the rest is hookwhy's own words."""
+    """Only the part with quotations is looked at: the rest is hookwhy's own words."""
 
     def edit(text: str, hook: str | None) -> str:
         known = [*public, hook or ""]

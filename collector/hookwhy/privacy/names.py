@@ -25,7 +25,7 @@ _KEY_KINDS = (
 )
 _ENDINGS = (
     (Named.PASSWORD, re.compile(r"(?:pass_?(?:word|phrase|code)|passwd|(?:^|_)pass|_pwd|^sshpass|secret)$")),
-    (Named.TOKEN, re.compile(rf"(?:token|(?:{_KEY_KINDS})_?key|credentials?|(?:^|_)auth)$")),
+    (Named.TOKEN, re.compile(rf"(?:token|(?:{_KEY_KINDS})_?key|api_?keys|credentials?|(?:^|_)auth)$")),
     (Named.HEADER, re.compile(r"authorization$")),
     (Named.COOKIE, re.compile(r"(?:^|_)cookie$")),
 )
@@ -62,12 +62,15 @@ _NAME_END = re.compile(
 )
 _QUOTED = re.compile(r"""[bfru]?(?:"(?![,}\]]\s*["}\]])((?:[^"\\\n]++|\\.)*+)|'((?:[^'\\\n]++|\\.)*+))""")
 # A value with no quotes ends at white space, an escape, the next pair of a list, or a shell's operator.
-_BARE = re.compile(r"""(?:[^\s"'`\\&;,|<]++|\\(?![nrtu"'\\\s])|(?!&&|\|\||</|.[\w.-]{1,40}=)[&;,|<])++""")
+_BARE = re.compile(
+    r"""(?:[^\s"'`\\&;,|<]++|\\(?![nrtu"'\\\s])|(?!&&|\|\||</|.[\w.-]{1,40}=|[;|][a-z]{2,12} )[&;,|<])++"""
+)
 _LINE = re.compile(r"""[^\r\n"'`\\]*+""")
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|digest|negotiate|ntlm|bot|api-?key|oauth|aws4-hmac-sha256)(?: +|\Z)")
-_EXPRESSION = re.compile(r"[&*!]?[A-Za-z_][\w]*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)*+!?(?:[(\[<]|\)[.:])|\*?[(\[{|>=!-]")
-_IDENTIFIER = re.compile(r"[&*]?[A-Za-z_]+\d?(?:(?:\??\.|::|->)[A-Za-z_]+\d?)*[!?:]?")
+_EXPRESSION = re.compile(r"[&*!]?[A-Za-z_][\w]*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)*+!?(?:[(\[<]|\)[.:])|\*?[(\[{|>=-]")
+_IDENTIFIER = re.compile(r"[&*!]?[A-Za-z_]+\d?(?:(?:\??\.|::|->)[A-Za-z_]+\d?)*[!?:]?")
 _TYPE = re.compile(r"(?:[A-Z]{1,2}[a-z]+\d?)+(?:Str|String|Token|Auth|Key|Field|Type|Generator)")
+_METAVARIABLE = re.compile(r"(?:YOUR|MY|THE|API|ACCESS|AUTH|CLIENT|TOKEN|KEY|PASS|WORD|SECRET|VALUE|TEXT|STRING|_)+")
 _LOOK_AHEAD = 256
 
 
@@ -157,7 +160,9 @@ def _read_value(text: str, kind: Named, name: str, before: str, after: re.Match[
         return (_literal(kind, text, start, end), end) if element else (None, start)
     if sign == "," and not (after["close"] and (flag or kind is Named.HEADER)):
         return None, start
-    if not sign and (after["close"] or not (flag or name.startswith("aws_"))):
+    lead = text[max(0, after.end("rest") - len(name) - 8) : after.end("rest") - len(name)]
+    declared = name.startswith("aws_") or (name.isupper() and lead.endswith(("ENV ", "setenv ")))
+    if lead.endswith("://") or (not sign and (after["close"] or not (flag or declared))):
         return None, start
     if quoted := _QUOTED.match(text, start):
         if before in ("'", '"') and not after["close"] and text[start] == before:
@@ -174,10 +179,10 @@ def _read_value(text: str, kind: Named, name: str, before: str, after: re.Match[
     bare = _BARE.match(text, scheme.end() if scheme and text[start].isupper() else start)
     if not bare:
         return None, start
-    start, end = bare.start(), bare.start() + len(bare[0].rstrip(";,&|)}]"))
+    start, end = bare.start(), bare.start() + len(bare[0].rstrip(";,&|}]" + ")" * ("(" not in bare[0])))
     value = text[start:end][:_LOOK_AHEAD]
     if flag and not sign:
-        code = value.startswith(("-", "<", ">", "|", "[")) or (value.isupper() and value.replace("_", "").isalpha())
+        code = value.startswith(("-", "<", ">", "|", "[")) or _METAVARIABLE.fullmatch(value) is not None
     elif after["sign"] == "=" and (flag or before in ("?", "&", ";") or (name.isupper() and "(" not in value)):
         code = False
     else:
@@ -212,10 +217,12 @@ def _is_code(kind: Named, name: str, sign: str, value: str, following: str) -> b
     if not _IDENTIFIER.fullmatch(value):
         return False
     word = value.lower().strip("&*!?:_")
-    if not word.replace("_", "").isalnum() or following[:1] in (",", ")", ";", "}") or word in name.lower():
+    if following[:1] in (",", ")", ";", "}") or word in name.lower() or ("." in value and kind_of(value)):
         return True
     if sign == "=":
         return False
-    if re.match(r" +[^\s#]", following) or ("_" in value and value == word) or (value.isupper() and "_" in value):
+    if not word.replace("_", "").isalnum():
+        return True
+    if re.match(r" +[^\s#]", following) or ("_" in value and "=" in sign):
         return not value[-1].isdigit()
-    return kind is not Named.PASSWORD and len(value) < 20 and not name.isupper()
+    return kind is not Named.PASSWORD and len(value) < (20 if "=" in sign else 12) and not name.isupper()

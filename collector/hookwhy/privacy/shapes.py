@@ -8,7 +8,7 @@ from hookwhy.privacy.names import is_reference
 
 # Prefixes, and what follows them. The prefixes double as the quick test for "nothing here".
 _TOKENS = {
-    "sk-": r"(?:(?:ant|proj|svcacct|admin|or)-[\w-]{16,}|(?=[\w-]{0,40}?[A-Za-z0-9]{20})[\w-]+)",  # Anthropic, OpenAI
+    "sk-": r"(?:(?:ant|proj|svcacct|admin|or)-[\w-]{12,}|(?=[\w-]{0,40}?[A-Za-z0-9]{20})[\w-]+)",  # Anthropic, OpenAI
     "sk_ rk_": r"(?:live|test)_[A-Za-z0-9]{16,}",  # Stripe
     "whsec_": r"[A-Za-z0-9+/]{24,}",
     "ghp_ gho_ ghu_ ghs_ ghr_": r"[A-Za-z0-9]{20,}",
@@ -44,11 +44,13 @@ _WORD = r"""(?:"(?P<double>[^"\n]{1,256})"|'(?P<single>[^'\n]{1,256})'|(?P<bare>
 _OPTIONS = r"\b[^\n;&|]{0,400}?\s"
 # Each is the words, in lower case, that must all be there, and a pattern whose last matched group is the secret.
 _CONTEXTS = (
-    (":// @", r"""://[^\s:/@"'\\]{0,128}+:(?!\d{1,5}[?#,])([^\s/"'\\]{1,256})@(?=[\w\[$%{])"""),
+    (":// @", r"""://[^\s:/@"'\\\[]{0,128}+:(?!\d{1,5}[?#,])([^\s/"'\\]{1,256})@(?=[\w\[$%{])"""),
+    (":// @", r"""://[\w.-]{1,128}+:(?![\d/])([\w+=-]{1,64}+/[\w+/=-]{1,64}+)@(?=\w)"""),  # base64, unescaped
+    (":// key=", r"[?&]key=([\w-]{16,})"),
     (":// @", r"""://([A-Za-z0-9_-]{32,256}+):?@"""),
     (":// hooks", r"://(?:hooks\.slack\.com/(?:services|workflows)|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})"),
     (":// sig", r"(?i)[?&](?:sig|signature|x-amz-signature|x-goog-signature)=([\w%+/=-]{16,})"),
-    ("bearer", r"(?i)\bbearer +(?=[\w.~+/-]{0,64}\d)([\w.~+/-]{12,}+=*)"),
+    ("bearer", r"(?i)\bbearer +(?=[\w.~+/-]{0,64}\d|[a-z]{20})([\w.~+/-]{12,}+=*)"),
     ("curl -u", rf"""\bcurl{_OPTIONS}(?:-u ?|--(?:proxy-)?user[ =])["']?[^\s:"']{{0,128}}:([^\s"'\\]++)"""),
     ("mysql -p", rf"\bmysql(?:dump|admin)?{_OPTIONS}-p{_WORD}"),
     ("sshpass", rf"\bsshpass +-p *{_WORD}"),
