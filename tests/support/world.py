@@ -73,6 +73,7 @@ class Conversation:
     def store(self):
         for number, seen in enumerate(self.recorder.pending):
             seen.id = make_id(self.name, str(seen.at), str(number))
+            seen.cwd = str(self.project)
         self.recorder.store()
 
 

@@ -4,6 +4,7 @@ import asyncio
 import sys
 import zipfile
 
+from hookwhy.ingest.sync import catch_up
 from tests.support.console import console
 from tests.support.processes import hookwhy
 from tests.support.recording import fire, payload
@@ -50,6 +51,45 @@ async def test_triaging_a_startup_that_keeps_dying(home, project):
         await user.sees("Fix:", "How far it got", "✓ Process started")
         await user.press("enter", "G")
         await user.sees("Exit code 1", "Last handshake none", 'worker.py", line 1', "import a_missing_module")
+
+
+async def test_replaying_a_guard_after_fixing_it(home, shop):
+    guard = shop / ".claude/hooks/protect-main.sh"
+    guard.write_text(guard.read_text().replace("#!/bin/sh", f"#!/bin/sh\necho >> {shop}/calls"))
+    async with console(home, clock=lambda: NOW) as user:
+        await user.press("3")
+        await user.filter("is:failed-open")
+        await user.press("r")
+        await user.sees("protect-main.sh", "was ! failed open", "side effects are real", "~/code/shop")
+        assert not (shop / "calls").exists()
+        await user.press("enter")
+        await user.sees("= unchanged")
+
+        guard.write_text(guard.read_text().replace("exit 1", "exit 2").replace("Refusing", "Declining"))
+        await user.press("enter")
+        await user.sees("✗ newly blocked", "Recorded", "Replayed")
+        assert user.line("≠ Effect").split()[4:9] == ["!", "failed", "open", "│", "✗"]
+        assert "- Refusing to force-push" in user.line("≠ Stderr") and "+ Declining to" in user.line("≠ Stderr")
+
+        await user.press("p")
+        editor = user.app.focused
+        editor.load_text(editor.text.replace(" --force", ""))
+        await user.press("ctrl+r")
+        await user.sees("Bash git push origin main", "Edited")
+
+        await user.press("m", "ctrl+u")
+        await user.type([*"echo other >&2; exit 2", "enter"])
+        await user.sees("+ other")
+        assert (shop / "calls").read_text() == "\n" * 3
+
+        await asyncio.to_thread(catch_up, home)
+        await user.press("7")
+        await user.sees("= unchanged", "newly blocked")
+        assert "echo other" in user.selected and "edited" in user.selected
+        await user.press("r")
+        await user.sees("echo other >&2; exit 2", "git push origin main")
+        await user.press("escape", "t")
+        assert "! failed open" in user.selected
 
 
 async def test_exporting_a_report_after_a_preview(home, shop):

@@ -49,7 +49,7 @@ def lay_out(columns: Sequence[Column], widths: Sequence[int], cells: Sequence[Ce
     placed: list[tuple[Cell, int, bool]] = []
     for column, width, cell in zip(columns, widths, cells, strict=True):
         if width and cell is None and placed:
-            placed[-1] = (placed[-1][0], placed[-1][1] + _GAP + width, placed[-1][2])
+            placed[-1] = (placed[-1][0], placed[-1][1] + _GAP + width, False)
         elif width:
             placed.append((cell, width, column.right))
     line: Spans = []
@@ -72,11 +72,6 @@ def fit(spans: Spans, width: int, right: bool = False) -> Spans:
         left -= length
     padding: Span = (" " * left, Tone.PLAIN)
     return [padding, *fitted] if right else [*fitted, padding]
-
-
-def keep_end(text: str, style: str = Tone.PLAIN) -> Callable[[int], Spans]:
-    """For a path, whose end says the most."""
-    return lambda width: [(text if len(text) <= width else "…" + text[len(text) - width + 1 :], style)]
 
 
 def tally(number: int | None, style: str = Tone.PLAIN) -> Span:

@@ -4,9 +4,13 @@ import sqlite3
 from collections.abc import Callable
 from typing import Any
 
+from hookwhy.diagnose.hooks import HookStats
 from hookwhy.store.records import Event, Run, Session
+from hookwhy.store.replays import Replay
 from hookwhy.store.startups import Startup
+from hookwhy_console.tui.details.hook import describe_hook
 from hookwhy_console.tui.details.records import describe_event, describe_run, describe_session
+from hookwhy_console.tui.details.replay import describe_replay
 from hookwhy_console.tui.details.startup import describe_startup
 from hookwhy_console.tui.document import Document, Setting
 
@@ -15,6 +19,8 @@ _DESCRIBERS: dict[type, Callable[[sqlite3.Connection, Any, Setting], Document]] 
     Event: describe_event,
     Session: describe_session,
     Startup: describe_startup,
+    HookStats: describe_hook,
+    Replay: describe_replay,
 }
 
 

@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from rich.cells import chop_cells
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.padding import Padding
 from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
@@ -15,9 +16,9 @@ from rich.text import Text
 from hookwhy.model import Finding
 from hookwhy.store.records import Body
 from hookwhy.text import count, inert, size
-from hookwhy_console.present import SEVERITIES, Tone, short_path
+from hookwhy_console.present import SEVERITIES, Mark, Tone, short_path
 from hookwhy_console.tui.columns import Span
-from hookwhy_console.tui.tones import ACCENT, FAINT, HEADING
+from hookwhy_console.tui.tones import ACCENT, FAINT, HEADING, STRONG
 
 Parts = list[RenderableType]
 BLANK = Text()
@@ -57,6 +58,16 @@ def hanging(rows: Iterable[Sequence[RenderableType]], gap: int = 1) -> Table:
     for row in rows:
         table.add_row(*row)
     return table
+
+
+def headline(mark: Mark, words: str) -> RenderableType:
+    """Behind the mark's glyph."""
+    return hanging([(text((mark[0][0], f"{mark[1]}.strong")), prose(words, STRONG))])
+
+
+def under(part: RenderableType) -> RenderableType:
+    """In line with a headline's words."""
+    return Padding(part, (0, 0, 0, 2))
 
 
 def facts(pairs: Iterable[tuple[str, str | None]]) -> Table:
@@ -174,9 +185,9 @@ def markdown(content: str, full: bool) -> Parts:
     """As the model would take it, set off by a bar."""
     if len(content) > (_STYLED * 2 if full else PREVIEW):
         return [Verbatim(content, full)]
-    from rich.markdown import Markdown
+    from hookwhy_console.tui.details.markdown import render_markdown
 
-    return [Barred(Markdown(inert(content), code_theme="ansi_dark", hyperlinks=False))]
+    return [Barred(render_markdown(content))]
 
 
 @dataclass(frozen=True)

@@ -4,20 +4,21 @@ import json
 import sqlite3
 from collections.abc import Sequence
 
-from hookwhy.diagnose.answers import Answer
-from hookwhy.diagnose.explain import Explanation, explain
-from rich.console import RenderableType
-
 from hookwhy import agents
 from hookwhy.agents.scripts import script_paths
+from hookwhy.diagnose.answers import Answer
+from hookwhy.diagnose.context import ContextTotal, context_totals
+from hookwhy.diagnose.explain import Explanation, explain
 from hookwhy.model import HookEntry, Place
 from hookwhy.store.filter import where
-from hookwhy.store.queries import RUNS, event_detail, run_detail
+from hookwhy.store.queries import RUNS, event_detail, run_detail, session_of
 from hookwhy.store.records import Event, Run, Session
+from hookwhy.store.replays import replays_of
 from hookwhy.store.startups import STARTUPS
 from hookwhy.text import SHORT_ID, count, duration, one_line
 from hookwhy_console import present_startup
 from hookwhy_console.present import EFFECTS, STATES, Mark, Tone, clock, ending, short_path, verdict_mark
+from hookwhy_console.present_replay import change_mark
 from hookwhy_console.tui.details.parts import (
     BLANK,
     Barred,
@@ -29,13 +30,15 @@ from hookwhy_console.tui.details.parts import (
     findings,
     hanging,
     heading,
+    headline,
     markdown,
     place,
     prose,
     text,
+    under,
 )
 from hookwhy_console.tui.document import Document, Location, Setting
-from hookwhy_console.tui.tones import ACCENT, STRONG
+from hookwhy_console.tui.tones import ACCENT
 from hookwhy_console.tui.views.words import attempted, hook_name
 
 _LATEST = 5
@@ -48,7 +51,9 @@ def describe_run(db: sqlite3.Connection, run: Run, setting: Setting) -> Document
     parts = _lead(verdict_mark(run), told, run.reason, setting)
     if run.context:
         mode = f" · {event.permission_mode} mode" if event.permission_mode else ""
-        parts += [*heading("Told the model", count(len(run.context), "character") + mode)]
+        total = context_totals(db, where("session", session_of(db, event).id)).get(event.session, ContextTotal())
+        share = f", of {total.characters:,} in this session" if total.runs > 1 else ""
+        parts += heading("Told the model", count(len(run.context), "character") + share + mode)
         parts += markdown(run.context, setting.full)
     if run.updated_input is not None:
         rewritten = json.dumps(run.updated_input, indent=2, ensure_ascii=False)
@@ -65,6 +70,7 @@ def describe_run(db: sqlite3.Connection, run: Run, setting: Setting) -> Document
     output = body("Stdout", detail.stdout, setting.full) + body("Stderr", detail.stderr, setting.full)
     hook = [*heading("Hook"), facts(about)]
     parts += hook + output if run.reason or run.context else output + hook  # those two repeat the output
+    parts += _replays(db, run, setting)
     parts += _hooks([each for each in told.hooks if not each.run or each.run.id != run.id], event, "Other hooks")
     parts += body("Payload", detail.payload, setting.full)
     script, settings = locate(event.agent, entry or HookEntry("", run.command, ""), event.project, detail.env, setting)
@@ -84,7 +90,7 @@ def describe_event(db: sqlite3.Connection, event: Event, setting: Setting) -> Do
 
 def describe_session(db: sqlite3.Connection, session: Session, setting: Setting) -> Document:
     told, own = explain(db, session), where("session", session.id)
-    parts: Parts = [_headline(STATES[session.state], told.headline)]
+    parts: Parts = [headline(STATES[session.state], told.headline)]
     if blocks := RUNS.page(db, own & where("is", "block"), limit=_LATEST):
         rows = (
             (
@@ -134,16 +140,12 @@ def locate(
     return Location(found[-1]) if found else None, Location(entry.file, entry.line) if entry.file else None
 
 
-def _headline(mark: Mark, words: str) -> RenderableType:
-    return hanging([(text((mark[0][0], f"{mark[1]}.strong")), prose(words, STRONG))])
-
-
 def _lead(mark: Mark, told: Explanation, reason: str | None, setting: Setting) -> Parts:
-    parts: Parts = [_headline(mark, told.headline)]
+    parts: Parts = [headline(mark, told.headline)]
     if told.outcome:
-        parts.append(hanging([(text(" "), prose(told.outcome))]))
+        parts.append(under(prose(told.outcome)))
     if reason:
-        parts.append(hanging([(text(" "), Barred(Verbatim(reason, setting.full), mark[1]))]))
+        parts.append(under(Barred(Verbatim(reason, setting.full), mark[1])))
     return parts + findings(told.findings)
 
 
@@ -168,6 +170,14 @@ def _hooks(hooks: Sequence[Answer], event: Event, title: str) -> Parts:
         if hook.changed:
             rows.append((BLANK, prose(f"Since then: {hook.changed}", Tone.WARNING)))
     return [*heading(title, f"on {event.name}"), hanging(rows, gap=2)] if rows else []
+
+
+def _replays(db: sqlite3.Connection, run: Run, setting: Setting) -> Parts:
+    rows = [
+        (text((clock(each.at, setting.now), Tone.QUIET)), text(change_mark(each)))
+        for each in replays_of(db, run)[-_LATEST:]
+    ]
+    return [*heading("Replays"), hanging(rows, gap=2)] if rows else []
 
 
 def _name(command: str, event: Event) -> str:

@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -17,7 +16,7 @@ from hookwhy.errors import HookwhyError
 from hookwhy.export.files import write_file
 from hookwhy.export.markdown import render_markdown
 from hookwhy.export.report import Report, build_report
-from hookwhy.text import count
+from hookwhy.text import SHORT_ID, count
 from hookwhy_console.present import Tone, short_path
 from hookwhy_console.tui.details.parts import Verbatim, text
 from hookwhy_console.tui.document import Document
@@ -44,13 +43,13 @@ class ExportScreen(ConsoleScreen):
         Binding("escape", "app.pop_screen", "Cancel"),
     ]
 
-    def __init__(self, workspace: Workspace, words: Sequence[str], name: str) -> None:
+    def __init__(self, workspace: Workspace, id: str) -> None:
         super().__init__(workspace)
-        self._words, self._bodies = words, False
+        self._record_id, self._bodies = id, False
         self._markdown: str | None = None
         self._replacing: Path | None = None  # an existing file that the user has been warned about
         self.pane = DocumentView(Document("Export", [text(("Preparing the report…", Tone.QUIET))]))
-        self._name_input = LineInput(f"hookwhy-{name}.md")
+        self._name_input = LineInput(f"hookwhy-{id[:SHORT_ID]}.md")
         self._status = Static(id="status")
         self.previewing = Pump(self._preview)
         self.pumps.append(self.previewing)
@@ -75,7 +74,7 @@ class ExportScreen(ConsoleScreen):
         self.action_save()
 
     def _report(self, db: sqlite3.Connection) -> Report:
-        return build_report(db, load_config(self.workspace.home), self._words, self._bodies)
+        return build_report(db, load_config(self.workspace.home), [self._record_id], self._bodies)
 
     async def _preview(self) -> None:
         self._markdown = None

@@ -8,18 +8,25 @@ from typing import Any, ClassVar
 from textual.app import App
 from textual.binding import Binding, BindingType
 
+from hookwhy.diagnose.hooks import HookStats
 from hookwhy.errors import HookwhyError
-from hookwhy.store.filter import where
-from hookwhy.store.queries import SESSIONS
+from hookwhy.store.filter import EVERYTHING, Filter, where
+from hookwhy.store.queries import EVENTS, SESSIONS, session_of
 from hookwhy.store.records import Run, Session
+from hookwhy.store.replays import Replay
 from hookwhy.store.startups import Startup
+from hookwhy.text import SHORT_ID
 from hookwhy_console.tui.pager import Goal
 from hookwhy_console.tui.screens.browser import Browser
 from hookwhy_console.tui.screens.playback import PlaybackScreen
-from hookwhy_console.tui.views.runs import BlocksView, RunsView
+from hookwhy_console.tui.views.context import ContextView
+from hookwhy_console.tui.views.hooks import HooksView, runs_of_hook
+from hookwhy_console.tui.views.replays import ReplaysView
+from hookwhy_console.tui.views.runs import BlocksView, RunsOfHook, RunsView
 from hookwhy_console.tui.views.sessions import SessionsView
 from hookwhy_console.tui.views.startups import StartupsView
 from hookwhy_console.tui.views.timeline import TimelineView
+from hookwhy_console.tui.views.words import hook_name
 from hookwhy_console.tui.workspace import Workspace
 
 
@@ -28,11 +35,31 @@ class SessionScreen(Browser):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("p", "play", "Play the session back, executing nothing", show=False),
+        Binding("h", "hooks", "This session's hooks, declared against fired", show=False),
+        Binding("x", "context", "What hooks told the model in this session", show=False),
+        Binding("s", "startups", "This session's startups", show=False),
+        Binding("E", "export_session", "Export the whole session", show=False),
     ]
 
     @property
     def session(self) -> Session | None:
         return self.record
+
+    def action_hooks(self) -> None:
+        self._narrow(HooksScreen)
+
+    def action_context(self) -> None:
+        self._narrow(lambda workspace, wanted: LinkedScreen(workspace, ContextView(), wanted))
+
+    def action_startups(self) -> None:
+        self._narrow(lambda workspace, wanted: LinkedScreen(workspace, StartupsView(), wanted))
+
+    def _narrow(self, screen: Callable[[Workspace, Filter], Browser]) -> None:
+        if self.session:
+            self.app.push_screen(screen(self.workspace, where("session", self.session.id[:SHORT_ID])))
+
+    def action_export_session(self) -> None:
+        self.export(self.session)
 
     def action_play(self) -> None:
         if session := self.session:
@@ -80,22 +107,53 @@ class LinkedScreen(Browser):
             self.say("This belongs to no recorded session.", bad=True)
 
 
-async def timeline_at(app: App[Any], workspace: Workspace, record: object) -> bool:
-    def session(db: sqlite3.Connection) -> list[Session]:
-        if isinstance(record, Run):
-            return SESSIONS.select(db, "sessions.num = ?", record.event.session)
-        return (
-            SESSIONS.page(db, where("id", record.session), limit=1)
-            if isinstance(record, Startup) and record.session
-            else []
+class HooksScreen(Browser):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "open", "Runs", tooltip="List this hook's runs"),
+        Binding("a", "scope", "Scope", tooltip="Switch between this folder's settings and every recorded project"),
+    ]
+
+    def __init__(self, workspace: Workspace, wanted: Filter = EVERYTHING) -> None:
+        self._hooks = HooksView(workspace.home, workspace.read_only)
+        super().__init__(workspace, self._hooks, wanted)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "scope":
+            return not self.workspace.read_only and not self._given
+        return action not in ("replay", "export", "copy_payload", "copy_id") and super().check_action(
+            action, parameters
         )
 
+    def action_scope(self) -> None:
+        self._hooks.switch_scope()
+        self.reading.request()
+
+    async def action_open(self) -> None:
+        hook: HookStats | None = self.record
+        if hook and hook.runs:
+            view = RunsOfHook(hook_name(hook.command, hook.project, 30), runs_of_hook(hook))
+            self.app.push_screen(LinkedScreen(self.workspace, view, self.wanted))
+        else:
+            self.action_view()
+
+
+async def timeline_at(app: App[Any], workspace: Workspace, record: object) -> bool:
+    """False if the record belongs to no session that is stored."""
     with suppress(HookwhyError):
-        for found in await workspace.quick.read(session):
-            goal = Goal(record.event.at, record.id) if isinstance(record, Run) else None
-            await app.push_screen(TimelineScreen(workspace, found, goal))
+        if found := await workspace.quick.read(lambda db: _whereabouts(db, record)):
+            await app.push_screen(TimelineScreen(workspace, *found))
             return True
     return False
+
+
+def _whereabouts(db: sqlite3.Connection, record: object) -> tuple[Session, Goal | None] | None:
+    if isinstance(record, Startup):
+        sessions = SESSIONS.with_id(db, record.session) if record.session else []
+        return (sessions[0], None) if sessions else None
+    if not isinstance(record, Run | Replay):
+        return None
+    event, row = (record.event.id, record.id) if isinstance(record, Run) else (record.event, record.original)
+    return next(((session_of(db, each), Goal(each.at, row)) for each in EVENTS.with_id(db, event)), None)
 
 
 SCREENS: dict[str, Callable[[Workspace], Browser]] = {
@@ -103,4 +161,7 @@ SCREENS: dict[str, Callable[[Workspace], Browser]] = {
     "blocks": lambda workspace: LinkedScreen(workspace, BlocksView()),
     "runs": lambda workspace: LinkedScreen(workspace, RunsView()),
     "startups": lambda workspace: LinkedScreen(workspace, StartupsView()),
+    "hooks": HooksScreen,
+    "context": lambda workspace: LinkedScreen(workspace, ContextView()),
+    "replays": lambda workspace: LinkedScreen(workspace, ReplaysView()),
 }

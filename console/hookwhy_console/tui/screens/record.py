@@ -9,8 +9,8 @@ from textual.binding import Binding, BindingType
 
 from hookwhy.errors import HookwhyError
 from hookwhy.store.records import Event, Run, Session
+from hookwhy.store.replays import Replay
 from hookwhy.store.startups import Startup
-from hookwhy.text import SHORT_ID
 from hookwhy_console.tui.desktop import editor_command
 from hookwhy_console.tui.details.describe import describe
 from hookwhy_console.tui.document import Document, plain_text
@@ -44,20 +44,26 @@ class RecordScreen(ConsoleScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return not (action == "edit" and self.workspace.read_only)
 
-    def exported(self) -> tuple[list[str], str] | None:
-        """An id or a filter, as on the command line, and a word for the file's name."""
-        record = self.record
-        if isinstance(record, Run | Event | Session | Startup):
-            return [record.id], record.id[:SHORT_ID]
-        return None
+    async def action_replay(self) -> None:
+        # Both screens are imported on demand: they are dear, and they are built on this one.
+        from hookwhy_console.tui.screens.replay import replay_screen
+
+        try:
+            self.app.push_screen(await replay_screen(self.workspace, self.record))
+        except HookwhyError as error:
+            self.say(str(error), bad=True)
 
     def action_export(self) -> None:
+        self.export(self.record)
+
+    def export(self, record: object) -> None:
         from hookwhy_console.tui.screens.export import ExportScreen
 
-        if chosen := self.exported():
-            self.app.push_screen(ExportScreen(self.workspace, *chosen))
+        if isinstance(record, Run | Event | Session | Startup | Replay):
+            id = record.original if isinstance(record, Replay) else record.id
+            self.app.push_screen(ExportScreen(self.workspace, id))
         else:
-            self.say("There is nothing here to export.", bad=True)
+            self.say("Select a session, an event, a hook run or a startup to export.", bad=True)
 
     async def action_copy(self) -> None:
         if record := self.record:

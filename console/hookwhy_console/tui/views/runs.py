@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from hookwhy.model import RunStatus
-from hookwhy.store.filter import where
+from hookwhy.store.filter import Filter, where
 from hookwhy.store.queries import RUNS
 from hookwhy.store.records import Run
 from hookwhy_console.present import Tone, clock, ending, verdict_mark
 from hookwhy_console.tui.columns import Cell, Column, Spans
 from hookwhy_console.tui.rows import Row
+from hookwhy_console.tui.tones import STRONG
 from hookwhy_console.tui.view import ListingView, saying
 from hookwhy_console.tui.views.words import attempted, hook_cell, is_trouble, project_name, took
 
@@ -47,6 +48,14 @@ class RunsView(ListingView):
 
     def empty(self) -> list[Spans]:
         return saying("No hook has run yet", "`hookwhy doctor` checks the hooks configured for this folder.")
+
+
+class RunsOfHook(RunsView):
+    def __init__(self, name: str, scope: Filter) -> None:
+        self._name, self.scope = name, scope
+
+    def heading(self) -> Spans:
+        return [(f"Runs of {self._name}", STRONG)]
 
 
 class BlocksView(RunsView):

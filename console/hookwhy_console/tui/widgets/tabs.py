@@ -9,8 +9,8 @@ from textual.widget import Widget
 from hookwhy_console.present import Tone
 from hookwhy_console.tui.tones import ACCENT, CURSOR, HEADING, STRONG, styles_of
 
-TABS = ("sessions", "blocks", "runs", "startups")
-_BRAND = " hookwhy  "
+TABS = ("sessions", "blocks", "runs", "startups", "hooks", "context", "replays")
+_BRAND = " hookwhy "
 _NEEDED = sum(len(name) + 4 for name in TABS)
 
 

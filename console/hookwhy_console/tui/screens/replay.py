@@ -1,0 +1,222 @@
+"""Running a recorded hook again: it shows what will run, lets that be edited, and runs only when told to."""
+
+import asyncio
+import threading
+from typing import Any, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.events import Key
+from textual.widgets import Footer, TextArea
+
+from hookwhy.diagnose.explain import most_telling
+from hookwhy.errors import HookwhyError
+from hookwhy.replay.plan import Edits, Plan, Planner
+from hookwhy.replay.running import run_plan
+from hookwhy.store.listing import Listing
+from hookwhy.store.queries import EVENTS, RUNS, event_detail, run_detail, runs_of
+from hookwhy.store.records import Event, Run
+from hookwhy.store.replays import Replay
+from hookwhy.text import duration, inert, size
+from hookwhy_console.present import Tone, short_path, verdict_mark
+from hookwhy_console.tui.details.parts import BLANK, Parts, facts, pretty, prose, text
+from hookwhy_console.tui.details.replay import cautions, result
+from hookwhy_console.tui.document import Document, plain_text
+from hookwhy_console.tui.screens.base import capitalised
+from hookwhy_console.tui.screens.record import RecordScreen
+from hookwhy_console.tui.tones import STRONG, styles_of
+from hookwhy_console.tui.views.words import attempted
+from hookwhy_console.tui.widgets.document_view import DocumentView
+from hookwhy_console.tui.widgets.labels import set_title
+from hookwhy_console.tui.widgets.tabs import Tabs
+from hookwhy_console.tui.workspace import Workspace
+
+_LARGEST_EDITABLE = 100_000
+
+
+class Field(TextArea):
+    """Recorded text is shown inert, so it counts only once it has been changed."""
+
+    def __init__(self, title: str, id: str, placeholder: str = "") -> None:
+        super().__init__(id=id, highlight_cursor_line=False, placeholder=placeholder)
+        self.cursor_blink, self._given = False, ""
+        set_title(self, title)
+
+    def give(self, recorded: str, edited: str | None = None) -> None:
+        self._given = inert(recorded)
+        self.load_text(self._given if edited is None else inert(edited))
+
+    @property
+    def edited(self) -> str | None:
+        return None if self.text == self._given else self.text
+
+
+class CommandField(Field):
+    async def _on_key(self, event: Key) -> None:
+        if event.key == "enter":  # on to the screen, which runs it
+            event.prevent_default()
+
+
+class ReplayScreen(RecordScreen):
+    AUTO_FOCUS = "DocumentView"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,ctrl+r", "run", "Run", tooltip="Run the hook"),
+        Binding("m", "change('command')", "Command", tooltip="Change the command"),
+        Binding("p", "change('payload')", "Payload", tooltip="Change the payload"),
+        Binding("o", "edit('script')", "Script", tooltip="Open the hook's script in $EDITOR"),
+        Binding("O", "edit('settings')", "Open the hook's settings line in $EDITOR", show=False),
+        Binding("c", "copy", "Copy the comparison", show=False),
+        Binding("tab,shift+tab", "app.focus_next", "Next field", show=False),
+        Binding("escape", "back", "Back", tooltip="Stop the hook, leave a field, or go back"),
+    ]
+
+    def __init__(self, workspace: Workspace, original: Run | Event, earlier: Edits | None = None) -> None:
+        super().__init__(workspace)
+        self._original, self._earlier = original, earlier or Edits()
+        self._command = CommandField("Command", "command", "Type the hook to run on this payload")
+        self._payload = Field("Payload · ctrl+r runs", "payload")
+        self.pane = DocumentView()
+        self._shown = False  # nothing runs before the user has been shown what will
+        self._stop: threading.Event | None = None  # set while a hook runs
+
+    @property
+    def record(self) -> Run | Event:
+        return self._original
+
+    def compose(self) -> ComposeResult:
+        yield Tabs()
+        yield self._command
+        yield self._payload
+        yield self.pane
+        yield Footer(compact=True, show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.run_worker(self._prepare(), group="loading")
+
+    def on_unmount(self) -> None:
+        if self._stop:
+            self._stop.set()
+
+    async def _plan(self, edits: Edits) -> Plan:
+        planner = Planner(self.workspace.home, foreign=self.workspace.read_only)
+        return await self.workspace.detail.read(lambda db: planner.plan(db, self._original, edits))
+
+    async def _prepare(self) -> None:
+        original, parts = self._original, self._subject()
+        try:
+            detail = await self.workspace.detail.read(
+                lambda db: run_detail(db, original) if isinstance(original, Run) else event_detail(db, original)
+            )
+            self._offer_payload(detail.payload.text)
+            own = isinstance(original, Run) and not self.workspace.read_only
+            self._command.give(((await self._plan(Edits())).command or "") if own else "", self._earlier.command)
+            if self._command.text:
+                parts += _prospect(await self._plan(self._edits()))
+            else:
+                why = "No hook answered this event."
+                if self.workspace.read_only:
+                    why = "A command that came from a bundle is never run."
+                parts.append(prose(f"{why} Type a command above, and press `enter`."))
+                self.set_focus(self._command)
+        except HookwhyError as error:
+            parts.append(prose(capitalised(str(error)), Tone.BAD))
+        self.pane.show(Document("Replay", parts))
+        self._shown = True
+
+    def _offer_payload(self, recorded: str) -> None:
+        if len(recorded) > _LARGEST_EDITABLE:
+            self._payload.give(f"At {size(len(recorded))}, this is too large to edit here. Use hookwhy replay --set.")
+            self._payload.read_only = True
+        else:
+            earlier = self._earlier.payload
+            self._payload.give(_editable(recorded), earlier and _editable(earlier))
+        self._payload.display = self._payload.edited is not None
+
+    def _subject(self) -> Parts:
+        original = self._original
+        event = original.event if isinstance(original, Run) else original
+        was = [("  was ", Tone.QUIET), verdict_mark(original)] if isinstance(original, Run) else []
+        return [text(*attempted(event, 80), *was), BLANK]
+
+    def _edits(self) -> Edits:
+        return Edits(command=self._command.edited, payload=self._payload.edited)
+
+    def action_run(self) -> None:
+        if not self._command.text.strip():
+            self.set_focus(self._command)
+        elif self._shown and not self._stop:
+            self._stop = threading.Event()
+            self.set_focus(self.pane)
+            self.run_worker(self._run(self._stop), group="replaying")
+
+    async def _run(self, stop: threading.Event) -> None:
+        self.pane.show(Document("Replay", [*self._subject(), prose("Running… `esc` stops it.", Tone.NOTABLE)]))
+        try:
+            plan = await self._plan(self._edits())
+            replay = await asyncio.to_thread(run_plan, plan, self.workspace.home, stop)
+        except HookwhyError as error:
+            self.pane.show(Document("Replay", [*self._subject(), prose(capitalised(str(error)), Tone.BAD)]))
+        else:
+            self.pane.show(result(replay, self.workspace.clock()))
+        finally:
+            stop.set()  # the screen may be closing under it
+            self._stop = None
+
+    def action_change(self, which: str) -> None:
+        field = self._command if which == "command" else self._payload
+        field.display = True
+        if field is self._command:
+            field.move_cursor(field.document.end)
+        self.set_focus(field)
+
+    async def action_copy(self) -> None:
+        await self.copy(await asyncio.to_thread(plain_text, self.pane.document, styles_of(self.app)), "the comparison")
+
+    def action_back(self) -> None:
+        if self._stop:
+            self._stop.set()
+        elif not self.pane.has_focus and self._command.text:
+            self._payload.display = self._payload.edited is not None
+            self.set_focus(self.pane)
+        else:
+            self.app.pop_screen()
+
+
+async def replay_screen(workspace: Workspace, record: object) -> ReplayScreen:
+    """For an event, its most telling run. For a replay, its original again, with the same edits."""
+    edits = None
+    if isinstance(record, Replay):
+        other = record.command if record.command != record.before.command else None
+        edits, wanted = Edits(command=other, payload=record.payload), record.original
+        listing: Listing[Any] = RUNS if record.run else EVENTS
+        if not (found := await workspace.quick.read(lambda db: listing.with_id(db, wanted))):
+            raise HookwhyError("The original of this replay is no longer stored.")
+        record = found[0]
+    elif isinstance(event := record, Event):
+        runs = await workspace.quick.read(lambda db: runs_of(db, [event])[event.at])
+        record = most_telling(runs) if runs else event
+    if not isinstance(record, Run | Event):
+        raise HookwhyError("Select an event or a hook run to replay: in a session's timeline, or under 2 or 3.")
+    return ReplayScreen(workspace, record, edits)
+
+
+def _prospect(plan: Plan) -> Parts:
+    if plan.skipped:
+        return [prose(f"This cannot be replayed as it is: {plan.skipped}.", Tone.WARNING)]
+    limit = duration(plan.timeout_seconds * 1000) if plan.timeout_seconds else None
+    return [
+        prose("`enter` runs the command above on the recorded payload.", STRONG),
+        text("The hook's own side effects are real. The recorded tool call is never run."),
+        BLANK,
+        facts((("Folder", short_path(plan.cwd)), ("Timeout", limit), ("Payload", size(len(plan.payload))))),
+        BLANK,
+        *cautions(plan.notes),
+    ]
+
+
+def _editable(recorded: str) -> str:
+    """In JSON, what must not reach a terminal can be escaped, and so survives an edit."""
+    content, is_json = pretty(recorded)
+    if not is_json or inert(content) == content:
+        return content
+    return "".join(each if inert(each) == each else f"\\u{ord(each):04x}" for each in content)

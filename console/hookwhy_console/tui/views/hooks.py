@@ -1,0 +1,120 @@
+"""Declared against fired: every configured hook, with what it did or why it never ran."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
+
+from hookwhy.config import load_config
+from hookwhy.diagnose.hooks import HookStats, Silence, hook_report, place_of
+from hookwhy.home import Home
+from hookwhy.model import Place
+from hookwhy.store.filter import Filter, where
+from hookwhy.text import count, duration
+from hookwhy_console.present import Tone, short_path
+from hookwhy_console.tui.columns import Cell, Column, Spans, tally
+from hookwhy_console.tui.rows import Edge, Request, Row, Window
+from hookwhy_console.tui.tones import ACCENT, STRONG
+from hookwhy_console.tui.view import View, saying
+from hookwhy_console.tui.views.words import hook_name, project_name
+from hookwhy_console.tui.widgets.labels import dotted
+
+_SILENCES = {
+    Silence.OFF: "not loaded",
+    Silence.DEAD_MATCHER: "its matcher cannot match",
+    Silence.UNSEEN: "hookwhy cannot see it",
+    Silence.NO_EVENT: "its event never came",
+    Silence.NO_MATCH: "nothing matched",
+    Silence.DID_NOT_FIRE: "matched, but did not fire",
+    Silence.NOT_RECORDED: "no run was recorded",
+    Silence.FILTERED: "no run passes the filter",
+}
+
+
+class HooksView(View):
+    title, noun, newest = "Hooks", "hooks", Edge.TOP
+    rest, slow, split_from = 1, True, 10_000
+    columns = (
+        Column("AGENT", 6, grow=1, most=10, spare=6),
+        Column("PROJECT", 12, spare=7),
+        Column("EVENT", 16, grow=1, most=18),
+        Column("MATCHER", 10, grow=1, most=20, spare=3),
+        Column("HOOK", 16, grow=2, most=40),
+        Column("MATCHED", 7, right=True),
+        Column("RUNS", 7, right=True),
+        Column("BLOCKS", 6, right=True),
+        Column("FAILED", 6, right=True),
+        Column("P50", 6, right=True, spare=4),
+        Column("P95", 6, right=True, spare=1),
+        Column("ADDED", 7, right=True, spare=2),
+        Column("SOURCE", 24, grow=2, spare=5),
+    )
+
+    def __init__(self, home: Home, foreign: bool) -> None:
+        self._home, self._foreign = home, foreign
+        self.here: bool | None = False if foreign else None  # the current folder's alone; None until it is decided
+        self._place: Place | None = None
+
+    def read(self, db: sqlite3.Connection, request: Request) -> Window:
+        elsewhere = any(term.key in ("session", "project") and not term.negated for term in request.wanted.terms)
+        self._place = None if elsewhere or self.here is False else self._current_place(db)
+        hooks = hook_report(db, request.wanted, self._place, load_config(self._home))
+        rows = [
+            Row(f"{hook.id} {hook.project}", place, hook, hook.is_problem or bool(hook.failures))
+            for place, hook in enumerate(hooks)
+        ]
+        silent = [hook for hook in hooks if hook.silence]
+        tone = Tone.WARNING if any(hook.is_problem for hook in silent) else Tone.NOTABLE
+        never = (f"{len(silent)} never fired" if silent else "", tone)
+        return Window(rows, note=dotted((count(len(hooks), "hook"), Tone.QUIET), never))
+
+    def heading(self) -> Spans:
+        scope = short_path(self._place.project) if self._place else "as last recorded"
+        return dotted((self.title, STRONG), (scope, Tone.PLAIN))
+
+    def cells(self, row: Row, now: int) -> Sequence[Cell]:
+        hook: HookStats = row.record
+        start: Sequence[Cell] = (
+            hook.agent,
+            project_name(hook.project),
+            hook.event,
+            (hook.matcher or "", Tone.QUIET),
+            lambda width: [(hook_name(hook.command, hook.project, width), ACCENT if hook.configured else Tone.QUIET)],
+            tally(hook.matched),
+        )
+        brief = re.sub(r" \S*/", " ", hook.source)
+
+        def source(width: int) -> Spans:
+            return [(hook.source if len(hook.source) <= width else brief, Tone.QUIET)]
+
+        if hook.silence:
+            never = ("! never", Tone.WARNING) if hook.is_problem else ("never", Tone.NOTABLE)
+            why = (_SILENCES[hook.silence], Tone.WARNING if hook.is_problem else Tone.QUIET)
+            return *start, never, why, None, None, None, None, source
+        numbers = (tally(hook.runs), tally(hook.blocks, Tone.BAD), tally(hook.failures, Tone.WARNING))
+        return *start, *numbers, duration(hook.p50_ms), duration(hook.p95_ms), duration(hook.total_ms or None), source
+
+    def empty(self) -> list[Spans]:
+        if self._place:
+            return saying("No agent has hooks in this folder", "`a` shows those recorded in any project.")
+        return saying("No hook has been recorded", *(() if self._foreign else ("`a` shows this folder's settings.",)))
+
+    def _current_place(self, db: sqlite3.Connection) -> Place | None:
+        """Unasked, only if this is a recorded project or none is: the console is often opened somewhere else."""
+        with suppress(OSError):  # the folder may be gone
+            place = place_of(os.getcwd())
+            if self.here:
+                return place
+            recorded = {row[0] for row in db.execute("SELECT DISTINCT cwd FROM sessions WHERE cwd NOT NULL")}
+            return place if not recorded or place.project in recorded else None
+        return None
+
+    def switch_scope(self) -> None:
+        self.here = self._place is None
+
+
+def runs_of_hook(hook: HookStats) -> Filter:
+    """Another project may have a hook of the same name."""
+    is_own = hook.entry is not None and hook.entry.scope in ("project", "local")
+    return hook.filter & where("project", hook.project) if is_own and hook.project else hook.filter

@@ -1,0 +1,50 @@
+"""The history of replays."""
+
+from collections.abc import Sequence
+
+from hookwhy.store.replays import REPLAYS, Replay
+from hookwhy_console.present import Tone, clock
+from hookwhy_console.present_replay import change_mark, side_mark
+from hookwhy_console.tui.columns import Cell, Column, Spans
+from hookwhy_console.tui.rows import Row
+from hookwhy_console.tui.tones import ACCENT, STRONG
+from hookwhy_console.tui.view import ListingView, saying
+from hookwhy_console.tui.views.words import hook_name
+
+
+class ReplaysView(ListingView):
+    title, noun, listing = "Replays", "replays", REPLAYS
+    split_from = 10_000
+    columns = (
+        Column("TIME", 12, spare=1),
+        Column("CHANGE", 20),
+        Column("RECORDED", 15, spare=3),
+        Column("REPLAYED", 15, spare=2),
+        Column("HOOK", 16, grow=1, most=40),
+        Column("ABOUT", 20, grow=2),
+    )
+
+    def row(self, record: Replay) -> Row:
+        return Row(record.id, record.at, record, record.changed)
+
+    def cells(self, row: Row, now: int) -> Sequence[Cell]:
+        replay: Replay = row.record
+        return (
+            (clock(replay.at, now), Tone.QUIET),
+            change_mark(replay),
+            side_mark(replay.before),
+            side_mark(replay.after) if replay.after else "",
+            lambda width: [(hook_name(replay.command or "", replay.project, width), ACCENT)],
+            [
+                (replay.tool or replay.event_name or "", STRONG),
+                (f" {replay.summary}", Tone.PLAIN),
+                ("  edited" if replay.edits else "", Tone.QUIET),
+            ],
+        )
+
+    def empty(self) -> list[Spans]:
+        return saying(
+            "Nothing has been replayed yet",
+            "Select a hook run, as in `2` or `3`, and press `r` to run",
+            "its hook again on the same input and compare the answers.",
+        )
