@@ -90,6 +90,8 @@ def build_world(home):
     _infra(Conversation(home, "gemini", code / "infra", "c41d9a70-1b2f-4e83-a6c5-92d07e3f5b18", NOW - 700 * SECOND))
     _shop(Conversation(home, "claude", code / "shop", "944463e2-3583-4e21-8876-cd54ef994089", NOW - 150 * SECOND))
     _startups(home, code / "shop")
+    with Writer(home) as writer, writer.batch() as batch:  # as a status line would have reported them
+        batch.db.execute("UPDATE sessions SET tokens = events * 2140, cost_usd = events * 0.021 WHERE agent = 'claude'")
     return code / "shop"
 
 
@@ -104,12 +106,15 @@ def relocate(home):
         "environments": "variables",
         "startups": "cwd findings diagnostic",
         "facets": "value",
+        "replays": "document",
     }
     with closing(sqlite3.connect(home.database)) as db, db:
         for table, names in columns.items():
             changes = ", ".join(f"{name} = replace({name}, ?1, ?2)" for name in names.split())
             db.execute(f"UPDATE {table} SET {changes}", (os.environ["HOME"], SHOWN_HOME))
         db.execute("UPDATE payloads SET size = length(body)")
+        for age, (at,) in enumerate(db.execute("SELECT at FROM replays ORDER BY at DESC").fetchall()):
+            db.execute("UPDATE replays SET at = ? WHERE at = ?", (NOW - (2 + 19 * age) * SECOND, at))
 
 
 def _configure(shop):
@@ -145,7 +150,12 @@ def _shop(talk):
     talk.event("PostToolUse", after=0.1, **agent)
     talk.event("Stop", after=8, last_assistant_message="Round once, at the end, to two places.")
     talk.mode = "acceptEdits"
-    talk.event("UserPromptSubmit", ran(PLAN, 35), after=41, prompt="Do it, clean up and push")
+    talk.event(
+        "UserPromptSubmit",
+        ran(PLAN, 35, stdout="The plan was approved: follow it, and run `make test` first.\n"),
+        after=41,
+        prompt="Do it, clean up and push",
+    )
     hung = (FORMAT, {"took_ms": 5000, "exit_code": None, "status": RunStatus.TIMED_OUT})
     talk.call("Edit", cart, then=(hung, ran(AUDIT, 21)), after=5, takes=0.05)
     talk.event("PostToolBatch", after=0.1, tool_calls=[{"tool_name": "Edit"}])
@@ -184,7 +194,8 @@ def _api(talk):
 
 
 def _docs(talk):
-    talk.event("SessionStart", source="startup")
+    notes = "## House style\n\nUse sentence case in headings, and link to pages by their relative path.\n"
+    talk.event("SessionStart", ran("./hooks/house-style.sh", 24, stdout=notes), source="startup")
     talk.event("UserPromptSubmit", after=5, prompt="Fix the broken links in the install guide")
     for number in range(12):
         talk.call("Read", {"file_path": f"{talk.project}/guide/{number}.md"}, after=2 + 9 * (number % 4))

@@ -19,7 +19,7 @@ from hookwhy.store.records import Event, Run
 from hookwhy.store.replays import Replay
 from hookwhy.text import duration, inert, size
 from hookwhy_console.present import Tone, short_path, verdict_mark
-from hookwhy_console.tui.details.parts import BLANK, Parts, facts, pretty, prose, text
+from hookwhy_console.tui.details.parts import BLANK, Parts, Verbatim, facts, heading, pretty, prose, text
 from hookwhy_console.tui.details.replay import cautions, result
 from hookwhy_console.tui.document import Document, plain_text
 from hookwhy_console.tui.screens.base import capitalised
@@ -60,7 +60,8 @@ class CommandField(Field):
 class ReplayScreen(RecordScreen):
     AUTO_FOCUS = "DocumentView"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter,ctrl+r", "run", "Run", tooltip="Run the hook"),
+        Binding("enter", "run", "Run", tooltip="Run the hook"),
+        Binding("ctrl+r", "run_payload", "Run", tooltip="Run the hook on this payload"),
         Binding("m", "change('command')", "Command", tooltip="Change the command"),
         Binding("p", "change('payload')", "Payload", tooltip="Change the payload"),
         Binding("o", "edit('script')", "Script", tooltip="Open the hook's script in $EDITOR"),
@@ -74,7 +75,7 @@ class ReplayScreen(RecordScreen):
         super().__init__(workspace)
         self._original, self._earlier = original, earlier or Edits()
         self._command = CommandField("Command", "command", "Type the hook to run on this payload")
-        self._payload = Field("Payload · ctrl+r runs", "payload")
+        self._payload = Field("Payload", "payload")
         self.pane = DocumentView()
         self._shown = False  # nothing runs before the user has been shown what will
         self._stop: threading.Event | None = None  # set while a hook runs
@@ -140,6 +141,14 @@ class ReplayScreen(RecordScreen):
 
     def _edits(self) -> Edits:
         return Edits(command=self._command.edited, payload=self._payload.edited)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action in ("run", "run_payload"):  # in the payload, enter starts a new line
+            return self._payload.has_focus == (action == "run_payload")
+        return super().check_action(action, parameters)
+
+    def action_run_payload(self) -> None:
+        self.action_run()
 
     def action_run(self) -> None:
         if not self._command.text.strip():
@@ -211,6 +220,12 @@ def _prospect(plan: Plan) -> Parts:
         facts((("Folder", short_path(plan.cwd)), ("Timeout", limit), ("Payload", size(len(plan.payload))))),
         BLANK,
         *cautions(plan.notes),
+        # The field above may be too small to show all that is about to run.
+        *(
+            [*heading("The whole command"), Verbatim(plan.command)]
+            if len(plan.command) > 150 or "\n" in plan.command
+            else []
+        ),
     ]
 
 
