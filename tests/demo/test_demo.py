@@ -68,7 +68,7 @@ def test_headless_it_tells_the_whole_story_and_keeps_it(scratch, monkeypatch):
 def test_with_no_terminal_and_no_home_it_leaves_nothing(scratch, monkeypatch):
     monkeypatch.delenv("HOOKWHY_HOME")
     done = hookwhy("demo", env={"PATH": "/nowhere"})
-    assert "no terminal" in done.stderr and "failed open" in done.stdout and "✓ allowed" in done.stdout
+    assert "no terminal" in done.stderr and "failed open" in done.stdout and "dead-matcher" in done.stdout
     assert leftovers(scratch) == [] and files_of_the_user(scratch) == []
 
 

@@ -13,7 +13,7 @@ import tomlkit
 from hookwhy import agents
 from hookwhy.agents.codex import config as codex_config
 from hookwhy.agents.codex import trust
-from hookwhy.capture.launcher import Launcher, prelude_line, write_launcher
+from hookwhy.capture.launcher import Launcher, write_launcher
 from hookwhy.home import Home, make_private_folder, write_private
 from hookwhy.model import Json, Place
 
@@ -33,7 +33,6 @@ class Project:
     settings: str
     root: str  # how a hook's command names the project's folder
     hooks: Sequence[Hook]
-    preludes: bool = True  # an agent with a shell prefix needs none
 
 
 STOREFRONT = Project(
@@ -52,7 +51,6 @@ STOREFRONT = Project(
         Hook("PostToolUse", "Edit|Write", "typecheck.py"),
         Hook("Stop", None, "require-tests.py"),
     ],
-    preludes=False,
 )
 HANDBOOK = Project(
     "handbook",
@@ -102,12 +100,12 @@ class Stage:
         agent, folder = agents.get(project.agent), self.folder / project.name
         _make_folders(folder / ".git")  # or an agent would look for its settings in the folders above
         _make_folders(self.launcher(project).folder)
-        launcher = write_launcher(self.launcher(project).folder, self.home, agent.tap)
+        write_launcher(self.launcher(project).folder, self.home, agent.tap)
         table: dict[str, list[Json]] = {}
         for hook in project.hooks:
             script = Path(project.settings).parent / "hooks" / hook.script
             _copy(hook.script, folder / script)
-            command = f"{prelude_line(launcher)}\n" * project.preludes + f"{project.root}{script}"
+            command = f"{project.root}{script}"
             handler: Json = {"type": "command", "command": command} | (
                 {"timeout": hook.timeout} if hook.timeout else {}
             )

@@ -1,19 +1,44 @@
 """What the demo prints when it has no console to show."""
 
+import os
+import shutil
+import textwrap
+
 import click
 
+from hookwhy.config import Config
+from hookwhy.diagnose.doctor import check_agents
 from hookwhy.home import Home
+from hookwhy.model import Effect, Finding
 from hookwhy.store.filter import Filter, Term, where
 from hookwhy.store.queries import RUNS, SESSIONS
-from hookwhy.store.records import Session
+from hookwhy.store.records import Run, Session
 from hookwhy.store.startups import groups
 from hookwhy.text import SHORT_ID, inert
 from hookwhy_console.cli import columns
 from hookwhy_console.cli.commands.startups import print_groups
 from hookwhy_console.cli.common import reading
 from hookwhy_console.cli.table import Column, paint, print_table
-from hookwhy_console.demo.stage import Stage
-from hookwhy_console.present import SEVERITIES, Tone, short_command
+from hookwhy_console.demo.stage import STOREFRONT, Stage
+from hookwhy_console.present import SEVERITIES, Mark, Tone, verdict_mark
+
+
+def _effect(run: Run) -> Mark:
+    return ("+ context", Tone.NOTABLE) if run.context and run.effect is Effect.PROCEEDED else verdict_mark(run)
+
+
+_SESSIONS: list[Column[Session]] = [
+    Column("PROJECT", lambda session: os.path.basename(session.cwd or "")) if column.title == "PROJECT" else column
+    for column in columns.SESSIONS
+    if column.title != "ACTIVE"
+]
+_RUNS: list[Column[Run]] = [
+    *(column for column in columns.RUNS if column.title in ("ID", "AGENT", "EVENT")),
+    Column("HOOK", lambda run: os.path.basename(run.command)),
+    Column("EFFECT", _effect),
+    *(column for column in columns.RUNS if column.title in ("END", "TOOK")),
+    Column("ABOUT", lambda run: run.event.summary.removeprefix(f"{run.event.project}/"), least=20),
+]
 
 
 def print_summary(home: Home, stage: Stage, since: int) -> None:
@@ -21,18 +46,26 @@ def print_summary(home: Home, stage: Stage, since: int) -> None:
     played = where("project", str(stage.folder)) & Filter((Term("since", ("",), operator=">=", number=since),))
     with reading(home) as db:
         sessions, runs, startups = list(SESSIONS.all(db, played)), list(RUNS.all(db, played)), groups(db, played)
-    project: Column[Session] = Column("PROJECT", lambda session: (session.cwd or "").rpartition("/")[2])
     click.echo("\nSessions")
-    print_table([project if c.title == "PROJECT" else c for c in columns.SESSIONS if c.title != "ACTIVE"], sessions)
+    print_table(_SESSIONS, sessions)
     click.echo("\nWhat the hooks did, leaving out those that had nothing to say")
-    told = [run for run in runs if run.reason or run.context or run.is_problem]
-    print_table([column for column in columns.RUNS if column.title not in ("TIME", "TOOL", "REASON")], told)
+    print_table(_RUNS, [run for run in runs if run.reason or run.context or run.is_problem])
     click.echo("\nWhat is wrong with them")
     for run in runs:
         for finding in [finding for finding in run.findings if finding.is_problem][:1]:
-            hook = inert(short_command(run.command, run.event.project))
-            click.echo(f"{paint(run.id[:SHORT_ID], Tone.QUIET)}  {paint(*SEVERITIES[finding.severity])}  {hook}")
-            click.echo(click.wrap_text(inert(f"{finding.message} Fix: {finding.fix}"), 78, " " * 10, " " * 10))
+            _print_finding(finding, f"run {run.id[:SHORT_ID]}", stage)
+    for checkup in check_agents(stage.place(STOREFRONT), Config()):
+        for finding in checkup.findings:
+            if finding.is_problem and (finding.file or "").startswith(str(stage.folder)):
+                _print_finding(finding, "from `hookwhy doctor`", stage)
     click.echo("\nWorkers")
     print_groups(startups)
     click.echo()
+
+
+def _print_finding(finding: Finding, source: str, stage: Stage) -> None:
+    click.echo(f"{paint(*SEVERITIES[finding.severity])}  {finding.code}  {paint(source, Tone.QUIET)}")
+    width = min(shutil.get_terminal_size().columns, 110) - 2
+    for text in (finding.message, f"Fix: {finding.fix}"):
+        lines = textwrap.wrap(inert(text.replace(str(stage.folder), "~")), width, break_on_hyphens=False)
+        click.echo("\n".join(f"  {line}" for line in lines))

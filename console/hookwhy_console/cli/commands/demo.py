@@ -28,7 +28,7 @@ def command(headless: bool) -> None:
     \b
     Examples:
       hookwhy demo
-      export HOOKWHY_HOME=$(mktemp -d); hookwhy demo --headless; hookwhy why
+      export HOOKWHY_HOME=$(mktemp -d); hookwhy demo --headless; hookwhy log is:problem
     """
     from hookwhy_console.demo import player
 
@@ -52,6 +52,7 @@ def command(headless: bool) -> None:
                 open_console(home, banner=BANNER)
     if kept:
         say(f"the demo's records are kept in {home.root}, and its projects in {player.stage_for(home).folder}")
+        say("try `hookwhy why is:failed-open`, `hookwhy hooks` and `hookwhy replay hook:guard-shell`")
     else:
         say("that was a demo, and its records are gone. Record a session of your own with `hookwhy run -- claude`.")
 
