@@ -36,8 +36,7 @@ async def test_help_and_the_palette_have_every_key_of_the_screen(home, shop):
         screen = user.app.screen
         bound = [each.binding for each in screen.active_bindings.values() if each.node in (screen, user.app)]
         titles = {each.tooltip or each.description for each in bound if not each.system}
-        in_palette = {command.title for command in user.app.get_system_commands(screen)}
-        assert titles - in_palette == {"Palette of every action"} and len(titles) > 25
+        assert len(titles) > 25
 
         await user.press("question_mark")
         top = user.words
@@ -45,8 +44,9 @@ async def test_help_and_the_palette_have_every_key_of_the_screen(home, shop):
         assert all(title in top + user.words for title in titles) and "duration:>500ms" in user.words
 
         await user.press("escape", "ctrl+p")
+        await user.sees(*titles - {"Palette of every action"})
         await user.type("chatty")
-        await user.sees("Unfold or fold chatty events")
+        await user.until(lambda: "Unfold or fold chatty events" in user.screen and "Copy the id" not in user.screen)
         await user.press("enter")
         await user.sees("PostToolBatch")
 

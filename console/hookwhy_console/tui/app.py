@@ -3,23 +3,22 @@
 import asyncio
 import threading
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from textual.app import App, SystemCommand
+from textual.app import App
 from textual.binding import Binding, BindingType
-from textual.screen import Screen
 
 from hookwhy.errors import HookwhyError
 from hookwhy.store.records import Run
 from hookwhy_console.tui.bulletin import Newcomers, Notice, Upkeep
 from hookwhy_console.tui.crash import report_crash
 from hookwhy_console.tui.pager import Goal
+from hookwhy_console.tui.palette import Actions
 from hookwhy_console.tui.pump import Pump
 from hookwhy_console.tui.screens.browser import Browser
-from hookwhy_console.tui.screens.help import Help, actions_of
+from hookwhy_console.tui.screens.help import Help
 from hookwhy_console.tui.screens.lists import SCREENS, TimelineScreen, timeline_at
 from hookwhy_console.tui.themes import DARK, LIGHT
 from hookwhy_console.tui.widgets.tabs import TABS
@@ -32,6 +31,7 @@ _UPKEEP_SECONDS = 2
 class Console(App[None], inherit_bindings=False):
     TITLE = "hookwhy"
     CSS_PATH = "console.tcss"
+    COMMANDS: ClassVar = {Actions}
     BINDING_GROUP_TITLE = "Anywhere"
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(str(n), f"show('{name}')", f"Show {name}", show=False) for n, name in enumerate(TABS, 1)),
@@ -161,12 +161,6 @@ class Console(App[None], inherit_bindings=False):
 
     def action_help(self) -> None:
         self.push_screen(Help(self.screen))
-
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for action in actions_of(screen):
-            if action.binding.action != "command_palette":
-                run = partial(self.run_action, action.binding.action, action.node)
-                yield SystemCommand(action.title, action.keys, run)
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual would print local variables, which hold recorded text."""

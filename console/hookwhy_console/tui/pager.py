@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from hookwhy_console.tui.rows import Anchor, Edge, Row, Window
 
+_MARGIN = 3  # rows kept in sight on each side of the selection, so that a hook run has its event above it
+
 
 @dataclass(frozen=True)
 class Goal:
@@ -107,5 +109,6 @@ class Pager:
     def _settle(self) -> None:
         count = len(self.window.rows)
         self.cursor = max(min(self.cursor, count - 1), 0)
-        self.top = min(max(self.top, self.cursor - self.height + 1), self.cursor)
+        margin = min(_MARGIN, (self.height - 1) // 3)
+        self.top = min(max(self.top, self.cursor + margin - self.height + 1), self.cursor - margin)
         self.top = max(min(self.top, count - self.height), 0)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from rich.cells import chop_cells
+from rich.cells import cell_len, chop_cells
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.padding import Padding
 from rich.segment import Segment
@@ -71,21 +71,39 @@ def under(part: RenderableType) -> RenderableType:
 
 
 def facts(pairs: Iterable[tuple[str, str | None]]) -> Table:
-    return hanging(((text((name, Tone.QUIET)), text(value)) for name, value in pairs if value), gap=2)
+    return hanging(((text((name, Tone.QUIET)), _Path(value)) for name, value in pairs if value), gap=2)
+
+
+@dataclass(frozen=True)
+class _Path:
+    """Text that may also break after a slash, which suits paths and commands."""
+
+    content: str
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for paragraph in text(self.content).plain.expandtabs(4).split("\n"):
+            line = ""
+            for word in re.findall(r"[^ /]*[ /]?", paragraph):
+                if line and cell_len(line + word.rstrip()) > options.max_width:
+                    yield Text(line.rstrip(), overflow="fold")
+                    line = ""
+                line += word
+            yield Text(line.rstrip(), overflow="fold")
 
 
 def place(file: str | None, line: int | None) -> str:
     return short_path(file) + (f":{line}" if file and line else "")
 
 
-def findings(found: Iterable[Finding]) -> Parts:
+def findings(found: Iterable[Finding], known_place: str = "") -> Parts:
     parts: Parts = []
     for finding in found:
         word, tone = SEVERITIES[finding.severity]
         rows = [(text((word[0], f"{tone}.strong")), prose(finding.message))]
         if finding.fix:
             rows.append((BLANK, text(("Fix: ", f"{Tone.GOOD}.strong")) + prose(finding.fix)))
-        about = (f"{word[2:]} {finding.code}", place(finding.file, finding.line))
+        where = place(finding.file, finding.line)
+        about = (f"{word[2:]} {finding.code}", "" if where == known_place else where)
         rows.append((BLANK, text((" · ".join(filter(None, about)), Tone.QUIET))))
         parts += [BLANK, hanging(rows)]
     return parts

@@ -48,7 +48,7 @@ _NAME = 48
 def describe_run(db: sqlite3.Connection, run: Run, setting: Setting) -> Document:
     detail, event = run_detail(db, run), run.event
     entry, told = detail.hook, explain(db, run, compare=setting.full and not setting.foreign)
-    parts = _lead(verdict_mark(run), told, run.reason, setting)
+    parts = _lead(verdict_mark(run), told, run.reason, setting, place(entry.file, entry.line) if entry else "")
     if run.context:
         mode = f" · {event.permission_mode} mode" if event.permission_mode else ""
         total = context_totals(db, where("session", session_of(db, event).id)).get(event.session, ContextTotal())
@@ -140,13 +140,13 @@ def locate(
     return Location(found[-1]) if found else None, Location(entry.file, entry.line) if entry.file else None
 
 
-def _lead(mark: Mark, told: Explanation, reason: str | None, setting: Setting) -> Parts:
+def _lead(mark: Mark, told: Explanation, reason: str | None, setting: Setting, set_in: str = "") -> Parts:
     parts: Parts = [headline(mark, told.headline)]
     if told.outcome:
         parts.append(under(prose(told.outcome)))
     if reason:
         parts.append(under(Barred(Verbatim(reason, setting.full), mark[1])))
-    return parts + findings(told.findings)
+    return parts + findings(told.findings, set_in)
 
 
 def _event_facts(event: Event, setting: Setting) -> list[tuple[str, str | None]]:

@@ -21,7 +21,7 @@ def describe_startup(db: sqlite3.Connection, startup: Startup, setting: Setting)
     about += [f"{group.count:,} times since {clock(group.first_at, setting.now)}"] * (group.count > 1)
     parts: Parts = [
         text((word, f"{tone}.strong"), (f"  {diagnostic.name}  ", STRONG), (" · ".join(about), Tone.QUIET)),
-        *findings(startup.findings),
+        *findings(each for each in startup.findings if each.is_problem),
         *heading("How far it got"),
         hanging(_rungs(startup), gap=2),
         *heading("Process"),
@@ -31,6 +31,7 @@ def describe_startup(db: sqlite3.Connection, startup: Startup, setting: Setting)
         parts += [*heading("What it was doing"), Verbatim("\n".join(lines))]
     for title, tail in present.tails(diagnostic):
         parts += [*heading(title), _traceback(tail) if tail == diagnostic.traceback_tail else Verbatim(tail)]
+    parts += findings(each for each in startup.findings if not each.is_problem)
     if under := children(db, startup):
         rows = ((text(present.status_mark(each)), text(each.diagnostic.name)) for each in under[-50:])
         parts += [*heading("Started under it"), hanging(rows, gap=2)]

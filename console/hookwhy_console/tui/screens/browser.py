@@ -228,6 +228,8 @@ class Browser(RecordScreen):
             return bool(self.wanted or self.workspace.notice) or len(self.app.screen_stack) > 1 or self.pane.has_focus
         if action == "filter":
             return not self.filter_bar.display
+        if action in ("replay", "copy_payload"):
+            return self.view.replayable
         if action == "follow":
             return self.view.newest is Edge.BOTTOM
         return super().check_action(action, parameters)

@@ -205,7 +205,7 @@ async def replay_screen(workspace: Workspace, record: object) -> ReplayScreen:
         runs = await workspace.quick.read(lambda db: runs_of(db, [event])[event.at])
         record = most_telling(runs) if runs else event
     if not isinstance(record, Run | Event):
-        raise HookwhyError("Select an event or a hook run to replay: in a session's timeline, or under 2 or 3.")
+        raise HookwhyError("Select an event or a hook run to replay.")
     return ReplayScreen(workspace, record, edits)
 
 

@@ -34,7 +34,7 @@ _SILENCES = {
 
 class HooksView(View):
     title, noun, newest = "Hooks", "hooks", Edge.TOP
-    rest, slow, split_from = 1, True, 10_000
+    rest, slow, split_from, replayable = 1, True, 10_000, False
     columns = (
         Column("AGENT", 6, grow=1, most=10, spare=6),
         Column("PROJECT", 12, spare=7),
@@ -48,7 +48,7 @@ class HooksView(View):
         Column("P50", 6, right=True, spare=4),
         Column("P95", 6, right=True, spare=1),
         Column("ADDED", 7, right=True, spare=2),
-        Column("SOURCE", 24, grow=2, spare=5),
+        Column("SOURCE", 18, grow=2, spare=5),
     )
 
     def __init__(self, home: Home, foreign: bool) -> None:
@@ -86,7 +86,8 @@ class HooksView(View):
         brief = re.sub(r" \S*/", " ", hook.source)
 
         def source(width: int) -> Spans:
-            return [(hook.source if len(hook.source) <= width else brief, Tone.QUIET)]
+            fitting = (words for words in (hook.source, brief) if len(words) <= width or not hook.entry)
+            return [(next(fitting, brief.partition(" ")[2]), Tone.QUIET)]
 
         if hook.silence:
             never = ("! never", Tone.WARNING) if hook.is_problem else ("never", Tone.NOTABLE)

@@ -22,11 +22,11 @@ class RunsView(ListingView):
         Column("AGENT", 10, spare=4),
         Column("PROJECT", 12, spare=5),
         Column("EVENT", 16, spare=3),
-        Column("HOOK", 14, grow=2, most=44),
+        Column("HOOK", 18, grow=1, most=44),
         Column("EFFECT", 15),
         Column("END", 11, spare=6),
         Column("TOOK", 7, right=True, spare=1),
-        Column("ABOUT", 20, grow=3),
+        Column("ABOUT", 22, grow=3),
     )
 
     def row(self, record: Run) -> Row:
@@ -43,7 +43,7 @@ class RunsView(ListingView):
             verdict_mark(run),
             (ending(run.status, run.exit_code, run.signal), Tone.QUIET),
             took(run, now),
-            attempted(run.event),
+            attempted(run.event) if run.event.tool or not run.event.summary else run.event.summary,
         )
 
     def empty(self) -> list[Spans]:
@@ -66,9 +66,9 @@ class BlocksView(RunsView):
         Column("AGENT", 10, spare=3),
         Column("PROJECT", 12, spare=2),
         Column("EFFECT", 15, spare=4),
-        Column("ATTEMPTED", 24, grow=3, most=70),
-        Column("HOOK", 14, grow=1, most=36),
-        Column("REASON", 20, grow=3),
+        Column("ATTEMPTED", 22, grow=2, most=70),
+        Column("HOOK", 16, grow=1, most=32),
+        Column("REASON", 20, grow=5),
     )
 
     def cells(self, row: Row, now: int) -> Sequence[Cell]:

@@ -16,7 +16,7 @@ _MOST = 500
 
 class StartupsView(View):
     title, noun, newest = "Startups", "startups", Edge.TOP
-    rest, slow, split_from = 0.25, True, 180
+    rest, slow, split_from, replayable = 0.25, True, 180, False
     columns = (
         Column("STATUS", 11),
         Column("NAME", 12, grow=1, most=28),

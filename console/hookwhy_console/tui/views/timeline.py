@@ -37,7 +37,7 @@ class TimelineView(View):
     title, noun, split_from = "Timeline", "events", 132
     columns = (
         Column("TIME", 8),
-        Column("EVENT AND ITS HOOKS", 30, grow=4, most=72),
+        Column("EVENT AND ITS HOOKS", 29, grow=4, most=72),
         Column("EFFECT", 15),
         Column("TOOK", 7, right=True),
         Column("WATERFALL", 9, grow=1, spare=1),
