@@ -72,6 +72,11 @@ def test_the_strongest_prefix_is_chained_and_never_hookwhys_own(prepare, project
     assert chained_prefix(prepare(**{PREFIX: "/from/environment"}).env[PREFIX]) == "/from/project"
 
 
+def test_a_background_session_keeps_its_settings(prepare, home):
+    prepared = prepare("--bg", "--settings", json.dumps(OWN))
+    assert prepared.leftovers == () and not Path(after(prepared, "--settings")).is_relative_to(home.root)
+
+
 def test_a_subcommand_is_left_alone(prepare):
     assert prepare("logs", "1234").argv == ("claude", "logs", "1234")
 

@@ -9,6 +9,7 @@ import pytest
 from tests.real_agents.claude_behaviours import BEHAVIOURS, REFUSE
 from tests.real_agents.differential import compare, conversation, under_run
 from tests.real_agents.rig import executable, on, pinned_version
+from tests.support.processes import wait_for
 
 UNDER = under_run(None)
 GUARD = f"if grep -q forbidden; then {REFUSE}; fi"
@@ -146,3 +147,17 @@ def test_the_guard_holds_where_nothing_can_be_recorded(rig):
 def test_the_guard_holds_when_the_data_is_deleted_in_mid_session(rig):
     rig.set_hooks({"PreToolUse": on(GUARD), "UserPromptSubmit": on('rm -rf "$HOOKWHY_HOME"; exit 0')})
     assert assert_guarded(rig).exit_code == 0
+
+
+def test_a_background_session_is_recorded_after_run_has_returned(rig):
+    trusted = {"projects": {str(rig.project): {"hasTrustDialogAccepted": True}}}
+    welcomed = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": ["dummy"]}}
+    rig.write(rig.config / ".claude.json", welcomed | trusted)
+    own = rig.write("../own.json", {"hooks": {"UserPromptSubmit": on(REFUSE)}})
+    rig.args = ["--bg", "Do the task", "--settings", own]
+    try:
+        result = rig.run(under=UNDER)
+        assert result.exit_code == 0, result.stderr
+        wait_for(lambda: [run["effect"] for run in rig.rows("log")] == ["blocked"])
+    finally:
+        rig.execute([executable("claude"), "daemon", "stop", "--any"])

@@ -35,6 +35,7 @@ _SUBCOMMANDS = frozenset(
         *("ultrareview", "update", "upgrade"),
     }
 )
+_DETACHING = frozenset({"--bg", "--background", "--tmux"})
 _ANCHORED_RULE = re.compile(r'"\w+\(/(?!/)')  # `Read(/secrets)` is relative to the file that holds it
 
 
@@ -51,7 +52,10 @@ def prepare_run(argv: Sequence[str], place: Place, home: Home, spec: TapSpec) ->
         return PreparedRun(tuple(argv), notes=(f"hooks are not recorded: no launcher could be written ({error})",))
 
     own = next((layer for layer in layers if layer.scope == "flag"), None)
-    argument, leftovers = _settings_argument(own, launcher, [home.root / "run", launcher.folder])
+    # A session that outlives this command reads its settings later, and again whenever it is restarted.
+    outlives = not _DETACHING.isdisjoint(word.partition("=")[0] for word in arguments)
+    folders = [launcher.folder] if outlives else [home.root / "run", launcher.folder]
+    argument, copies = _settings_argument(own, launcher, folders)
     added = [] if _forbids_plugin_flags(layers) else ["--plugin-dir", str(launcher.folder / "plugin")]
     if argument:
         replaced = {index for flag in flags if flag.name == "--settings" for index in flag.words}
@@ -59,9 +63,9 @@ def prepare_run(argv: Sequence[str], place: Place, home: Home, spec: TapSpec) ->
         added += ["--settings", argument]
     return PreparedRun(
         (*argv[:start], *added, *arguments),
-        {PREFIX_VARIABLE: str(launcher.prefix), SOURCES_VARIABLE: json.dumps(list(_sources(flags, place, leftovers)))},
+        {PREFIX_VARIABLE: str(launcher.prefix), SOURCES_VARIABLE: json.dumps(list(_sources(flags, place, copies)))},
         tuple(_notes(place, layers, flags, in_settings=argument is not None)),
-        leftovers,
+        () if outlives else copies,
     )
 
 
