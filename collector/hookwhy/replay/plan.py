@@ -206,7 +206,9 @@ class Planner:
         if command is not None:
             if is_masked(command):
                 raise _SkippedError("the command has a masked secret in it; write the secret out, or use a variable")
-            return _stand_in(agent, name, command, then) if self._foreign else _other_hook(name, command, then)
+            if self._foreign:
+                return _stand_in(agent, name if _NAME.fullmatch(name) else "", command, then)
+            return _other_hook(name, command, then)
         recorded = original.side.command or ""
         now = self._configured(agent, original, place)
         if then and then.type != "command":
