@@ -12,12 +12,13 @@ from hookwhy.diagnose.agenda import is_due
 from hookwhy.errors import HookwhyError
 from hookwhy.home import Home
 from hookwhy.store.database import SCHEMA_VERSION, NewerDatabaseError, is_damage, open_reader
-from hookwhy.text import count
+from hookwhy.text import count, now
 
 if TYPE_CHECKING:
     from hookwhy.ingest.drain import Drain
 
 PATIENCE_SECONDS = 20
+_JUST_ENDED = 10_000_000
 
 
 def catch_up(home: Home, patience: float | None = PATIENCE_SECONDS) -> list[str]:
@@ -98,8 +99,10 @@ def _needs_a_writer(home: Home) -> bool:
         with closing(open_reader(home.database)) as db:
             if db.execute("PRAGMA user_version").fetchone()[0] < SCHEMA_VERSION:
                 return True
-            is_live = db.execute("SELECT 1 FROM sessions WHERE state = 'live'").fetchone() is not None
-            return is_live or is_due(db, load_config(home))
+            # An agent goes on writing its transcript for a moment after its last event.
+            query = "SELECT 1 FROM sessions WHERE state = 'live' OR (transcript NOT NULL AND last_at BETWEEN ? AND ?)"
+            is_active = db.execute(query, (now() - _JUST_ENDED, now())).fetchone() is not None
+            return is_active or is_due(db, load_config(home))
     except sqlite3.DatabaseError:
         return True
 
