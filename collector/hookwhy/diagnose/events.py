@@ -56,9 +56,10 @@ def unfired(db: sqlite3.Connection, agent: Agent, event: Event, runs: Sequence[R
 
 
 def unenforced(agent: Agent, event: Event, runs: Sequence[Run], after: Sequel) -> Iterator[Finding]:
-    if not after.has_result or event.effect not in BLOCKS or agent.reports_vetoed_calls:
+    """A hook that only stops the agent may leave it to finish the call first."""
+    if not after.has_result or event.effect is not Effect.BLOCKED or agent.reports_vetoed_calls:
         return
-    for run in [run for run in runs if run.effect in BLOCKS][:1]:
+    for run in [run for run in runs if run.effect is Effect.BLOCKED][:1]:
         message = (
             f"{hook_name(run.command)} blocked {action(event.info, agent.shell_tool)}, and {agent.title} then "
             "reported a result for the same call. The block was not enforced."

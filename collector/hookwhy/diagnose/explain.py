@@ -112,10 +112,12 @@ def _event_headline(agent: Agent, event: Event, runs: Sequence[Run]) -> str:
 def _outcome(db: sqlite3.Connection, agent: Agent, event: Event, runs: Sequence[Run], run: Run | None) -> str | None:
     blockers = [hook_name(each.command) for each in runs if each.effect in BLOCKS]
     if blockers and run and run.effect not in BLOCKS:
-        return f"{listed(blockers)} blocked it."
+        return f"{listed(blockers)} {'blocked it' if event.effect is Effect.BLOCKED else 'stopped the agent'}."
     if event.kind not in (Kind.PRE_TOOL, Kind.PERMISSION) or (blockers and agent.reports_vetoed_calls):
         return None
     after = sequel(db, event)
+    if after.has_result and event.effect is Effect.STOPPED:
+        return "The call ran first."
     if after.has_result:
         return "The call ran all the same." if blockers else "The call ran."
     if blockers or event.effect is Effect.UNKNOWN:

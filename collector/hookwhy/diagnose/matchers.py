@@ -88,13 +88,13 @@ def _dead_whole(agent: Agent, entry: HookEntry, names: Collection[str]) -> DeadP
     ):
         fix = "Write one hook for each name." if named else "Leave the matcher out to match everything."
         return DeadPart(matcher, f"{title} compares the whole text with one name on {entry.event}", fix)
-    if len(named) > 1 or (named and named[0] != matcher.strip(" ^$()") and "," in matcher):
-        cause = f"the spaces or commas count as part of a name in {title}"
-        return DeadPart(matcher, cause, f"Write `{'|'.join(named)}`.")
     is_path_or_call = _PATH_OR_COMMAND.fullmatch(matcher) or _WITH_ARGUMENT.fullmatch(matcher)
     if javascript(matcher) is None and rust(matcher) is None and not is_path_or_call:
         fix = "Write `.*` for any text, and put `\\` before a bracket that is meant literally."
         return DeadPart(matcher, "the text is not a valid regular expression", fix)
+    if len(named) > 1 or (named and named[0] != matcher.strip(" ^$()") and "," in matcher):
+        cause = f"the spaces or commas count as part of a name in {title}"
+        return DeadPart(matcher, cause, f"Write `{'|'.join(named)}`.")
     return None
 
 

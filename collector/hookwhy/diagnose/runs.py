@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from hookwhy.agents.base import Agent
 from hookwhy.agents.endings import ran_out_of_time
-from hookwhy.agents.reply import sounds_like_crash
+from hookwhy.agents.reply import sounds_like_crash, sounds_like_refusal
 from hookwhy.agents.script_inputs import WrongPlace, reads_input, reads_terminal, wrong_place
 from hookwhy.diagnose import run_codes as codes
 from hookwhy.diagnose.commands import WRONG_INPUT, diagnose, fault_in_run
@@ -60,7 +60,7 @@ class RunFacts:
 
 def run_findings(facts: RunFacts) -> list[Finding]:
     outcome, verdict = facts.outcome, facts.verdict
-    is_plain = outcome.exit_code == 0 and outcome.status is RunStatus.EXITED and verdict.cause is not Cause.ERROR
+    is_plain = outcome.exit_code == 0 and outcome.status is RunStatus.EXITED and verdict.cause is None
     is_plain = is_plain and not (outcome.stderr or outcome.held_ms or verdict.flaws or verdict.failed_open)
     if is_plain and (verdict.effect is not Effect.PROCEEDED or not _wrong_place(facts)):
         return []
@@ -100,7 +100,7 @@ class _Run:
         if cause := self.held_to_the_end() or self.cut_off() or self.could_not_start():
             yield cause
             return
-        flaws = [self.flaw(flaw) for flaw in self.verdict.flaws]
+        flaws = [self.flaw(flaw) for flaw in self.verdict.flaws or self.too_late()]
         yield from flaws or filter(None, [self.wrong_input() or self.failure() or self.admission()])
         yield from filter(None, [self.held_output()])
 
@@ -203,15 +203,29 @@ class _Run:
     def grace(self) -> float | None:
         return self.agent.launch(self.entry, self.event, self.facts.place).held_output_grace
 
+    def too_late(self) -> tuple[ReplyFlaw, ...]:
+        """Feedback is what the event after a tool is for, unless the hook believes that it prevented something."""
+        verdict, claim = self.verdict, (self.verdict.reason or "")[:80].partition("\n")[0]
+        if (
+            verdict.effect is not Effect.FEEDBACK
+            or verdict.cause is not Cause.DECISION
+            or not sounds_like_refusal(claim)
+        ):
+            return ()
+        detail, fix = f"{self.event.name} comes after the tool has run", "Move the hook to the event before the tool."
+        if earlier := next((name for name, spec in self.agent.events.items() if spec.kind is Kind.PRE_TOOL), None):
+            fix = f"Move the hook to {earlier}."
+        return (ReplyFlaw(Flaw.CANNOT_BLOCK, detail, fix, Effect.BLOCKED),) * (self.event.kind is Kind.POST_TOOL)
+
     def flaw(self, flaw: ReplyFlaw) -> Finding:
         effect, title, rule = self.verdict.effect, self.agent.title, codes.FLAWS[flaw.flaw]
         start = f"{self.name}{flaw.detail[2:]}" if flaw.detail.startswith("it ") else f"{self.name}: {flaw.detail}"
         through, severity = let_through(self.event, self.agent.shell_tool), Severity.WARNING
         if flaw.flaw is Flaw.CANNOT_BLOCK:
             about = action(self.event, self.agent.shell_tool)
-            done = f"{about} had already run" if self.event.kind is Kind.POST_TOOL else "nothing was prevented"
+            done = f": {about} had already run" if self.event.kind is Kind.POST_TOOL else ""
             tried = "tried to block" if flaw.meant in BLOCKS else "gave a decision"
-            message = f"{self.name} {tried}, but {flaw.detail}, so {through if self.spec.can_block else done}."
+            message = f"{self.name} {tried}, but {flaw.detail}{f', so {through}' if self.spec.can_block else done}."
             return self.finding(rule, message, flaw.fix, Severity.ERROR if self.spec.can_block else severity)
         if self.verdict.cause is Cause.ERROR and effect in BLOCKS:
             message, severity = f"{start}. {self.consequence()}", Severity.ERROR

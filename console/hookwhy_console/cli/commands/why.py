@@ -66,3 +66,7 @@ def _show_document(db: sqlite3.Connection, record: Any, as_json: bool) -> None:
         from hookwhy_console.cli.explain_startup import print_startup
 
         print_startup(db, record)
+    else:
+        from hookwhy_console.cli.explain_replay import print_replay
+
+        print_replay(db, record)

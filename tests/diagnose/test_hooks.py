@@ -1,0 +1,121 @@
+"""Declared against fired."""
+
+import os
+from contextlib import closing
+
+import pytest
+
+from hookwhy.diagnose.context import ContextTotal, context_totals
+from hookwhy.diagnose.hooks import hook_report
+from hookwhy.ingest.erase import erase_events
+from hookwhy.ingest.sync import read_store
+from hookwhy.ingest.writer import Writer
+from hookwhy.model import Kind, RunStatus
+from hookwhy.store.filter import parse_filter
+from hookwhy.store.queries import EVENTS, RUNS
+from tests.support.hook_files import on, write
+from tests.support.recording import Recorder, payload, stored
+from tests.support.stage import invoke, printed
+
+GUARD = "grep -q force && { echo No >&2; exit 2; }; exit 0"
+
+
+def numbers(hook):
+    return tuple(hook[name] for name in ("matched", "runs", "blocks", "failures"))
+
+
+def test_every_hook_is_listed_with_its_counts_or_with_why_it_never_fired(stage, project):
+    play = stage().add(GUARD).add("no-such-program").add("echo late", Kind.STOP).add("echo edit", matcher="Edit")
+    play.add("echo slip", matcher="bash").add("echo", args=["direct"]).add("echo lazy")
+    write(project / ".claude" / "settings.json", {"hooks": {"PreToolUse": on("echo dropped", timeout="5")}})
+    for command in ("git push --force", "ls", "pwd"):
+        play.fire(sent=play.payload(command=command), skip=["echo", "echo lazy"])
+    hooks = {hook["command"]: hook for hook in printed("hooks")}
+    assert (numbers(hooks[GUARD]), numbers(hooks["no-such-program"])) == ((3, 3, 1, 0), (3, 3, 0, 3))
+    assert (hooks[GUARD]["file"], hooks[GUARD]["scope"]) == (str(play.file), "user")
+    assert {command: hook["silence"] for command, hook in hooks.items() if not hook["runs"]} == {
+        "echo late": "no_event",
+        "echo edit": "no_match",
+        "echo slip": "dead_matcher",
+        "echo direct": "unseen",
+        "echo lazy": "did_not_fire",
+        "echo dropped": "off",
+    }
+    assert "3 times" in hooks["echo lazy"]["why"] and "(Bash)" in hooks["echo edit"]["why"]
+    table = invoke("hooks").stdout
+    assert table.count("! never") == 3 and "Never fired" in table
+
+
+def test_it_needs_no_records_and_is_found_from_a_subfolder(project):
+    assert "no agent has hooks here" in invoke("hooks").stderr
+    write(project / ".claude" / "settings.json", {"hooks": {"Stop": on("notify --token=ghp_" + "a1B2" * 9)}})
+    (project / "src").mkdir()
+    os.chdir(project / "src")
+    (hook,) = printed("hooks")
+    assert (hook["silence"], hook["p50_ms"]) == ("no_event", None) and "a1B2" not in hook["command"]
+
+
+def test_a_hook_keeps_its_history_through_a_new_matcher_and_after_its_removal(stage):
+    play = stage().add("true", matcher="Bash").add("exit 0")
+    play.fire()
+    assert len(play.runs) == 2
+    play.hooks.clear()
+    play.add("true", matcher="Bash|Edit").fire()
+    assert [(hook["command"], hook["configured"], hook["runs"]) for hook in printed("hooks")] == [
+        ("true", True, 2),
+        ("exit 0", False, 1),
+    ]
+
+
+@pytest.fixture
+def history(home):
+    recorder = Recorder(home)
+    for took in range(1, 101):
+        sent = payload(session_id="aaaa" if took <= 60 else "bbbb", tool_name="Bash" if took % 2 else "Edit")
+        recorder.run(sent, "./guard.sh", 2 if took % 10 == 0 else 0, stderr="No" * (took % 10 == 0), took_ms=took)
+    recorder.run(payload("UserPromptSubmit", session_id="bbbb"), "./guard.sh", stdout="Mind the café")
+    recorder.run(payload(session_id="cccc", cwd="/elsewhere"), "./other.sh")
+    recorder.store()
+    return recorder
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("", (100, 10, 50, 95, 5050)),
+        ("since:1d", (100, 10, 50, 95, 5050)),
+        ("session:bbbb", (40, 4, 80, 98, 3220)),
+        ("tool:Edit", (50, 10, 50, 96, 2550)),
+        ("effect:blocked session:aaaa", (6, 6, 30, 60, 210)),
+    ],
+)
+def test_tallies_and_rows_give_the_same_figures(history, words, expected):
+    (hook,) = printed("hooks", "event:pre_tool", *words.split())
+    assert tuple(hook[name] for name in ("runs", "blocks", "p50_ms", "p95_ms", "total_ms")) == expected
+
+
+def test_tallies_follow_a_run_that_ends_and_one_that_is_erased(home, history):
+    seen = history.run(payload(session_id="aaaa"), "./guard.sh", None, status=RunStatus.RUNNING, took_ms=None)
+    history.store()
+    seen.answer.status, seen.answer.exit_code, seen.answer.duration_ms = RunStatus.EXITED, 127, 1
+    history.store([seen])
+    assert numbers(printed("hooks", "event:PreToolUse")[0]) == (101, 101, 10, 1)
+    events = stored(EVENTS)
+    with Writer(home) as writer, writer.batch() as batch:
+        erase_events(batch, [event.at for event in events[:70]])
+    assert numbers(printed("hooks", "event:PreToolUse")[0]) == (31, 31, 3, 1)
+    with Writer(home) as writer, writer.batch() as batch:
+        erase_events(batch, [event.at for event in events[70:]])
+        left = [batch.db.execute(f"SELECT * FROM {table}").fetchall() for table in ("run_tallies", "event_tallies")]
+    assert left == [[], []]
+
+
+def test_context_totals_and_each_hooks_own_filter(home, history):
+    db, _ = read_store(home)
+    with closing(db):
+        assert list(context_totals(db).values()) == [ContextTotal(1, len("Mind the café"))]
+        assert context_totals(db, parse_filter("since:1d")) == context_totals(db)
+        assert context_totals(db, parse_filter("session:aaaa")) == {}
+        hooks = hook_report(db)
+        assert [RUNS.count(db, hook.filter) for hook in hooks] == [hook.runs for hook in hooks]
+        assert sorted(hook.runs for hook in hooks) == [1, 1, 100]
