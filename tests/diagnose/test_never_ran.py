@@ -115,7 +115,7 @@ def test_a_mistake_in_the_file_has_its_line_and_its_cost_in_each_agent(stage, ag
     write(file, edit(text))
     found = [each for each in diagnosed() if each["severity"] == "error"]
     assert [(each["file"], each["line"]) for each in found] == [(str(file), line)] * bool(lost)
-    assert all(says in each["message"] and f"skips {lost} hook" in each["message"] for each in found)
+    assert all(says in each["message"] and f" {lost} hook" in each["message"] for each in found)
 
 
 @pytest.mark.parametrize("agent", FILE_AGENTS)

@@ -42,7 +42,7 @@ def record(rig, hooks, *calls):
     if rig.agent != "claude":
         rig.hookwhy("install", rig.agent, "--user", "--yes")
     if rig.agent == "codex":
-        approve(rig, list_hooks(rig))
+        approve(rig, list_hooks(rig)["hooks"])
     return rig.run(*calls, under=[HOOKWHY, "run", "--"], timeout=400)
 
 

@@ -70,7 +70,7 @@ def audible(findings: Iterable[Finding], config: Config) -> list[Finding]:
     mask = Masker(config.patterns).mask
     return [
         replace(each, message=mask(each.message)[0], fix=mask(each.fix)[0], hook=each.hook and mask(each.hook)[0])
-        for each in worst_first(findings)
+        for each in worst_first(sorted(findings, key=lambda each: (each.file or '', each.line or 0)))
         if not config.silences(each.code, each.hook)
     ]
 
@@ -112,8 +112,8 @@ def _of_defect(agent: Agent, defect: ConfigDefect) -> Finding:
     rule = DEFECTS[defect.defect]
     result = f", so {agent.title} skips {count(defect.hooks_off, 'hook')}" if defect.hooks_off else ""
     cause = defect.cause if defect.cause.startswith(agent.title) else sentence(defect.cause).removesuffix(".")
-    if defect.defect is Defect.WRONG_FILE and defect.hooks_off:
-        result = f", so its {count(defect.hooks_off, 'hook')} never {'runs' if defect.hooks_off == 1 else 'run'}"
+    if defect.hooks_off and (agent.title in cause or ", so " in cause):
+        result = f". That switches off {count(defect.hooks_off, 'hook')}"
     is_harmless = not defect.hooks_off and defect.defect is not Defect.UNREADABLE
     severity = Severity.WARNING if is_harmless else None
     return rule.finding(f"{cause}{result}.", defect.fix, severity=severity, file=defect.file, line=defect.line)

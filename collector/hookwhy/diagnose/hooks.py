@@ -14,7 +14,7 @@ from hookwhy.agents.base import Agent
 from hookwhy.config import Config
 from hookwhy.diagnose import tallies
 from hookwhy.diagnose.answers import current_entries, only_sometimes, records_every_hook
-from hookwhy.diagnose.matchers import dead_parts
+from hookwhy.diagnose.matchers import dead_parts, matches_anything
 from hookwhy.diagnose.projects import project_folders, settings_folder
 from hookwhy.diagnose.tallies import EventTally, RunTally
 from hookwhy.diagnose.wording import command_line, listed, position, quoted
@@ -227,7 +227,8 @@ def _why_silent(
     missed = f"its matcher {quoted(entry.matcher or '')} matched none of the {noun}s seen ({listed(subjects)})"
     if entry.off:
         return Silence.OFF, f"{agent.title} does not load it: {entry.off}"
-    if not matched and (dead := [part for part in dead_parts(agent, entry, subjects) if part.certain]):
+    is_blamed = not matched and (subjects or not matches_anything(agent, entry))
+    if is_blamed and (dead := [part for part in dead_parts(agent, entry, subjects) if part.certain]):
         return Silence.DEAD_MATCHER, f"{missed if subjects else 'its matcher has a mistake'}: {dead[0].cause}"
     if entry.unseen:
         return Silence.UNSEEN, f"hookwhy cannot see it run: {entry.unseen}"

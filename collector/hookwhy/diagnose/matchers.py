@@ -42,16 +42,18 @@ def matcher_findings(agent: Agent, entry: HookEntry, seen: Collection[str] = ())
     """`seen` are subjects that were recorded, which are real whatever the agent's module knows."""
     if not (dead := dead_parts(agent, entry, seen)):
         return
-    names = (*_names(agent, entry), *seen)
-    is_alive = _may_name_a_server(entry, dead) or any(agent.matches(entry.matcher, n, entry.event) for n in names)
+    is_alive = _may_name_a_server(entry, dead) or matches_anything(agent, entry, seen)
     for part in dead:
         severity = Severity.INFO if not part.certain else Severity.WARNING if is_alive else Severity.ERROR
         result = "does not run for it" if is_alive else "never runs"
-        message = (
-            f"In the matcher {quoted(entry.matcher or '')}, {part.cause}, "
-            f"so {hook_name(command_line(entry))} {'' if part.certain else 'probably '}{result}."
-        )
+        whole = quoted(entry.matcher or "")
+        cause = f"The matcher {part.cause}" if part.cause.startswith(whole) else f"In the matcher {whole}, {part.cause}"
+        message = f"{cause}, so {hook_name(command_line(entry))} {'' if part.certain else 'probably '}{result}."
         yield DEAD_MATCHER.about_hook(entry, message, part.fix, severity)
+
+
+def matches_anything(agent: Agent, entry: HookEntry, seen: Collection[str] = ()) -> bool:
+    return any(agent.matches(entry.matcher, name, entry.event) for name in (*_names(agent, entry), *seen))
 
 
 def dead_parts(agent: Agent, entry: HookEntry, seen: Collection[str] = ()) -> list[DeadPart]:

@@ -16,7 +16,7 @@ from hookwhy.diagnose import run_codes as codes
 from hookwhy.diagnose.commands import WRONG_INPUT, diagnose, fault_in_run
 from hookwhy.diagnose.rule import Rule
 from hookwhy.diagnose.timeouts import TIMEOUT_UNIT, unit_mistake
-from hookwhy.diagnose.wording import TURN_ENDS, action, ended, hook_name, let_through, quoted, sentence
+from hookwhy.diagnose.wording import ONLY_A_LENGTH, TURN_ENDS, action, ended, hook_name, let_through, quoted, sentence
 from hookwhy.model import (
     BLOCKS,
     Cause,
@@ -145,7 +145,9 @@ class _Run:
             return None
         found = diagnose(fault, self.agent, self.entry, facts.place, facts.cwd)
         how = "could not do its work" if outcome.exit_code == 0 else f"failed with exit {outcome.exit_code}"
-        return self.failed(found.rule, f"{self.name} {how}: {found.cause}", found.fix)
+        is_itself = found.cause.startswith(self.name) and outcome.exit_code
+        what = f"{found.cause} (exit {outcome.exit_code})" if is_itself else f"{self.name} {how}: {found.cause}"
+        return self.failed(found.rule, what, found.fix)
 
     def cut_off(self) -> Finding | None:
         status, took = self.outcome.status, duration(self.outcome.duration_ms)
@@ -231,7 +233,7 @@ class _Run:
             message, severity = f"{start}. {self.consequence()}", Severity.ERROR
         elif flaw.meant in BLOCKS and effect not in BLOCKS and self.guards and effect is not Effect.UNKNOWN:
             lost = "the request was left to the user" if effect is Effect.ASKED else through
-            middle = "," if flaw.flaw is Flaw.EXIT_CODE else f". {title} did not take it as a refusal,"
+            middle = "," if flaw.flaw is Flaw.EXIT_CODE or title in flaw.detail else f". {title} did not take it as a refusal,"
             named = f" in {title}" if flaw.detail.endswith("does not block") else ""
             message, severity = f"{start}{named}{middle} so {lost}.", Severity.ERROR
         elif effect in BLOCKS:
@@ -263,7 +265,8 @@ class _Run:
             outcome.status is not RunStatus.EXITED or sounds_like_crash(outcome.stderr) or _has_error(outcome.stderr)
         )
         if verdict.failed_open:
-            fix = f"{'Fix the error. ' if crashed else ''}To block: {self.agent.how_to_block}"
+            how = self.agent.how_to_block
+            fix = f"{'Fix the error. ' if crashed else ''}To block, {how[0].lower()}{how[1:]}"
             finding = self.failed(codes.FAILED_OPEN, what, fix)
             return finding if crashed else self.finding(codes.FAILED_OPEN, finding.message, fix, Severity.WARNING)
         # `test -f x && do-it` exits 1 in silence when it has nothing to do, and no agent minds.
@@ -286,4 +289,4 @@ class _Run:
     def last_words(self, lead: str) -> str:
         stderr = self.outcome.stderr[-4000:].strip()
         line = next(reversed(_ERROR_LINE.findall(stderr)), stderr.rpartition("\n")[2])
-        return f"{lead} {quoted(line, 160)}" if line else ""
+        return f"{lead} {quoted(line, 160)}" if line and not ONLY_A_LENGTH.search(line) else ""

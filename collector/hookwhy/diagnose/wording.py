@@ -6,12 +6,13 @@ import shlex
 import signal
 from functools import lru_cache
 
+from hookwhy.agents.scripts import SHELLS
 from hookwhy.agents.shell import parse
 from hookwhy.model import EventInfo, HookEntry, Kind, RunStatus
 from hookwhy.text import one_line
 
 _SCRIPT = re.compile(r"[^/]+\.(?:sh|bash|zsh|py|[mc]?[jt]s|rb|pl|php|lua)")
-_ONLY_A_LENGTH = re.compile(r"<\d+ characters?>")
+ONLY_A_LENGTH = re.compile(r"<\d+ characters?[^>]*>")  # what `metadata` mode leaves of a text
 _ACTIONS = {Kind.PROMPT: "the prompt", Kind.PRE_MODEL: "the model request", Kind.COMPACT: "the compaction"}
 TURN_ENDS = (Kind.STOP, Kind.SUBAGENT_STOP)
 ABOUT_A_CALL = (Kind.PRE_TOOL, Kind.PERMISSION, Kind.POST_TOOL)
@@ -33,9 +34,10 @@ def hook_name(command: str) -> str:
     scripts = {name for name in names if _SCRIPT.fullmatch(name) and " " not in name}
     if len(scripts) == 1 and len(commands) <= 2:
         return quoted(scripts.pop())
-    if len(commands) == 1 and len(commands[0].words) == 3 and commands[0].words[1].text == "-c":
+    if len(commands) == 1 and len(names) == 3 and names[0] in SHELLS and names[1] == "-c":
         return hook_name(commands[0].words[2].text)
-    return quoted(names[0] if len(names) == 1 and len(commands) == 1 and names[0] else command, 48)
+    is_one_path = len(names) == len(commands) == 1 and "/" in commands[0].name
+    return quoted(names[0] or command if is_one_path else command, 48)
 
 
 def action(event: EventInfo, shell_tool: str | None) -> str:
@@ -45,7 +47,7 @@ def action(event: EventInfo, shell_tool: str | None) -> str:
     if event.kind not in ABOUT_A_CALL:
         return _ACTIONS.get(event.kind) or (f"the {event.name} event" if event.name else "the event")
     call = f"the {event.tool or 'tool'} call"
-    if not event.summary or _ONLY_A_LENGTH.fullmatch(event.summary):
+    if not event.summary or ONLY_A_LENGTH.fullmatch(event.summary):
         return call
     return quoted(event.summary, 80) if event.tool == shell_tool else f"{call} ({quoted(event.summary)})"
 

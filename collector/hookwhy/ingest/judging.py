@@ -77,7 +77,7 @@ def run_row(
         "masked": secrets + sum(text.secrets for text in written),
         "stripped": seen.reduced,
         "command": command,
-        "findings": dump_findings(findings),
+        "findings": batch.clean(dump_findings(findings) or "") or None,  # they quote paths and scripts too
         "reason": verdict.reason and batch.clean(verdict.reason),  # again, now that JSON escapes are undone
         "context": verdict.context and batch.clean(verdict.context),
         "updated_input": None if verdict.updated_input is None else batch.clean(json.dumps(verdict.updated_input)),

@@ -25,16 +25,18 @@ def _never(hook: HookStats) -> Mark:
 
 
 def _source(hook: HookStats) -> str:
-    if hook.entry is None:
-        return hook.source
-    return place(hook.entry.file, hook.entry.line, hook.project) + " (removed)" * (not hook.configured)
+    return place(hook.entry.file, hook.entry.line, hook.project) if hook.entry else ""
+
+
+def _scope(hook: HookStats) -> str:
+    return "unknown" if hook.entry is None else hook.entry.scope if hook.configured else "removed"
 
 
 COLUMNS: list[Column[HookStats]] = [
     Column("AGENT", lambda hook: hook.agent, spare=4),
     Column("EVENT", lambda hook: hook.event, least=10),
     Column("MATCHER", lambda hook: hook.matcher, least=7, spare=2),
-    Column("HOOK", lambda hook: short_command(hook.command, hook.project), least=16),
+    Column("HOOK", lambda hook: short_command(hook.command, hook.project), least=14),
     Column("MATCHED", lambda hook: _number(hook.matched), right=True),
     Column("RUNS", lambda hook: _never(hook) if hook.silence else _number(hook.runs), right=True),
     Column("BLOCKS", lambda hook: _number(hook.blocks, Tone.BAD), right=True),
@@ -42,7 +44,8 @@ COLUMNS: list[Column[HookStats]] = [
     Column("P50", lambda hook: duration(hook.p50_ms), right=True, spare=1),
     Column("P95", lambda hook: duration(hook.p95_ms), right=True, spare=3),
     Column("ADDED", lambda hook: duration(hook.total_ms or None), right=True),
-    Column("SOURCE", lambda hook: (_source(hook), Tone.QUIET), least=18, spare=5),
+    Column("SOURCE", _scope),
+    Column("FILE", lambda hook: (_source(hook), Tone.QUIET), least=22, spare=5),
 ]
 
 
