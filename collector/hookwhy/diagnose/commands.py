@@ -36,7 +36,7 @@ WRONG_INPUT = Rule(
     "The hook looks for its input where this agent does not put it: a made-up variable, another key, or stdin.",
 )
 
-_SHELL = r"^\S[^\n]*?(?:: (?:line )?\d+|sh): (?:exec: )?"
+_SHELL = r"^\S[^\n]*?(?:: (?:line )?\d+|sh): (?:[^\n:]+: )?"  # then perhaps `exec`, or a sourced file
 _COMPLAINTS = tuple(
     (problem, sure, re.compile(pattern, re.MULTILINE))
     for problem, sure, pattern in (

@@ -70,7 +70,7 @@ def audible(findings: Iterable[Finding], config: Config) -> list[Finding]:
     mask = Masker(config.patterns).mask
     return [
         replace(each, message=mask(each.message)[0], fix=mask(each.fix)[0], hook=each.hook and mask(each.hook)[0])
-        for each in worst_first(sorted(findings, key=lambda each: (each.file or '', each.line or 0)))
+        for each in worst_first(sorted(findings, key=lambda each: (each.file or "", each.line or 0)))
         if not config.silences(each.code, each.hook)
     ]
 

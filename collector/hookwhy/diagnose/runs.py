@@ -182,7 +182,7 @@ class _Run:
         return self.finding(codes.SESSION_END, message, f"{raise_it} the work in the background with `nohup`.")
 
     def held_to_the_end(self) -> Finding | None:
-        if self.outcome.status is not RunStatus.EXITED or not self.outcome.held_ms or self.grace() is not None:
+        if self.outcome.exit_code is None or not self.outcome.held_ms or self.grace() is not None:
             return None
         if not ran_out_of_time(self.outcome, self.limit):
             return None
@@ -233,7 +233,11 @@ class _Run:
             message, severity = f"{start}. {self.consequence()}", Severity.ERROR
         elif flaw.meant in BLOCKS and effect not in BLOCKS and self.guards and effect is not Effect.UNKNOWN:
             lost = "the request was left to the user" if effect is Effect.ASKED else through
-            middle = "," if flaw.flaw is Flaw.EXIT_CODE or title in flaw.detail else f". {title} did not take it as a refusal,"
+            middle = (
+                ","
+                if flaw.flaw is Flaw.EXIT_CODE or title in flaw.detail
+                else f". {title} did not take it as a refusal,"
+            )
             named = f" in {title}" if flaw.detail.endswith("does not block") else ""
             message, severity = f"{start}{named}{middle} so {lost}.", Severity.ERROR
         elif effect in BLOCKS:
