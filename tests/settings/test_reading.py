@@ -148,3 +148,11 @@ def test_toml_faults_name_their_line_and_cause(text, line, words):
     fault = parse_toml(text).fault()
     assert (fault.quirk, fault.line) == (Quirk.SYNTAX, line)
     assert words in fault.cause
+
+
+def test_each_string_of_a_list_has_its_place():
+    text = '{"allow": ["a\\"]", "é",\r\n  ""\n],\n"next": 1}'
+    root = parse_json(text).root
+    places = [(item.value, text[item.start : item.end], item.line) for item in root.get("allow").items]
+    assert places == [('a"]', '"a\\"]"', 1), ("é", '"é"', 1), ("", '""', 2)]
+    assert root.get("next").line == 4

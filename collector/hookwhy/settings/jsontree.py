@@ -7,7 +7,9 @@ trailing commas and repeated keys and lists them, so that each agent can apply i
 import json
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NoReturn
 
 from hookwhy.settings.source import Fault, Quirk, Source, decode, read_source, readable_text
@@ -16,6 +18,9 @@ MAX_DEPTH = 200
 _SPACE = re.compile(r"[ \t\r\n]*")
 COMMENT = re.compile(r"//[^\r\n]*|/\*.*?\*/", re.DOTALL)
 _STRING_BODY = re.compile(r'"(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
+_STRING = re.compile(rf'{_STRING_BODY.pattern}"')
+_ITEM = f"{_SPACE.pattern}{_STRING.pattern}{_SPACE.pattern}"
+_STRINGS = re.compile(rf"\[{_ITEM}(?:,{_ITEM})*+\]")
 _SCALAR = re.compile(r"(?:true|false|null|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?)(?![\w.])")
 _WORD = re.compile(r"[\w.+-]{1,24}|.", re.DOTALL)
 _LONGEST_INTEGER = 300  # Python refuses to convert very long ones; agents read them as floats
@@ -27,11 +32,11 @@ class Node:
     start: int
     end: int
     line: int
-    children: tuple["Node", ...] = ()  # an array's items, or an object's values (repeated keys included)
+    children: Sequence["Node"] = ()  # an array's items, or an object's values (repeated keys included)
     key: "Node | None" = None  # the key that this value has in its object
 
     @property
-    def items(self) -> tuple["Node", ...]:
+    def items(self) -> Sequence["Node"]:
         """Empty unless this is an array."""
         return self.children if isinstance(self.value, list) else ()
 
@@ -50,6 +55,27 @@ class Node:
             else:
                 node = node.items[step] if 0 <= step < len(node.items) else None
         return node
+
+
+class _Strings(Sequence[Node]):
+    """The items of an array of strings, placed only when asked for.
+
+    Permission rules come by the thousand, and a file is parsed again after every edit.
+    """
+
+    def __init__(self, source: Source, start: int, values: list[str]) -> None:
+        self._source, self._start, self._values = source, start, values
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._nodes[index]
+
+    @cached_property
+    def _nodes(self) -> tuple[Node, ...]:
+        pairs = zip(self._values, _STRING.finditer(self._source.text, self._start), strict=False)
+        return tuple(Node(value, *found.span(), self._source.line_at(found.start())) for value, found in pairs)
 
 
 @dataclass(frozen=True)
@@ -120,6 +146,9 @@ class _Parser:
         first, start = self.peek(), self.at
         children: list[Node] = []
         value: Any
+        if first == "[" and depth < MAX_DEPTH and (strings := _STRINGS.match(self.text, start)):
+            value, self.at = json.loads(readable_text(strings[0])), strings.end()
+            return Node(value, start, self.at, self.source.line_at(start), _Strings(self.source, start, value), key)
         if first in ("{", "["):
             if depth >= MAX_DEPTH:
                 self.fail(f"it is nested more than {MAX_DEPTH} levels deep", "Flatten it.")
