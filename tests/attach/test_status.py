@@ -90,3 +90,10 @@ def test_a_missing_prefix_is_an_error_because_it_breaks_the_agent(project):
 
 def test_the_status_command_lists_attachments(gemini):
     assert "/.gemini/settings.json): recording" in hookwhy("status").stdout
+
+
+def test_status_works_in_a_folder_that_has_been_deleted(gemini, home, scratch):
+    (scratch / "gone").mkdir()
+    os.chdir(scratch / "gone")
+    (scratch / "gone").rmdir()
+    assert [(each.agent, each.state) for each in attachments(home)] == [("gemini", "recording")]

@@ -80,8 +80,15 @@ class Attachment:
 
 def attachments(home: Home, project: str | None = None) -> list[Attachment]:
     """Those of every project. A user's attachment is judged in `project`, by default the current folder."""
-    here = project or os.getcwd()
+    here = project or _current_folder()
     return [inspect(receipt, home, here) for receipt in find_attachments(here)]
+
+
+def _current_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:  # it has been deleted, and the attachments are elsewhere
+        return str(Path.home())
 
 
 def inspect(receipt: Receipt, home: Home, project: str) -> Attachment:
