@@ -59,6 +59,11 @@ class Home:
         return self.root / "spool.full"
 
     @property
+    def run_stopped(self) -> Path:
+        """Left when a hook under `hookwhy run` went unrecorded. It holds the cause, and has the first one's time."""
+        return self.root / "not-recording"
+
+    @property
     def dropped(self) -> Path:
         """One byte for each record that could not be kept."""
         return self.root / "dropped"

@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from hookwhy import agents
 from hookwhy.agents.claude import run, settings
 from hookwhy.capture.launcher import chained_prefix
+from hookwhy.ingest.health import health
 from hookwhy.model import Place
 from tests.support.hook_files import load, on, working, write
 
@@ -89,7 +91,7 @@ def test_flags_go_after_the_program_and_not_after_its_starter(home, project):
 @pytest.mark.parametrize("state", ["a -b", "file/state"])
 def test_an_unfit_folder_is_passed_over(prepare, tmp_path, state):
     write(tmp_path / "file", "")
-    prefix = prepare(HOOKWHY_HOME="", XDG_STATE_HOME=str(tmp_path / state)).env[PREFIX]
+    prefix = prepare(HOOKWHY_HOME="", HOME=str(tmp_path / state)).env[PREFIX]
     assert prefix.startswith(os.environ["TMPDIR"])
 
 
@@ -129,3 +131,29 @@ def test_routing(text, env, route):
     script = f"if {tap.is_tool_call}; then echo tool; elif {tap.is_mcp_server}; then echo server; else echo hook; fi"
     said = subprocess.check_output(["/bin/sh", "-c", script, "sh", text], env=env | {"CLAUDE_CODE_SESSION_ID": "s1"})
     assert said.decode().strip() == route
+
+
+def test_only_a_run_with_a_working_witness_counts_as_witnessed(prepare):
+    assert [prepare(*words).witnessed for words in ([], ["--bare"], ["mcp", "list"])] == [True, False, False]
+
+
+def test_run_and_install_keep_their_launchers_in_one_folder(prepare, user_home):
+    assert Path(prepare(HOOKWHY_HOME="").env[PREFIX]).parents[1] == user_home / ".hookwhy-launchers"
+
+
+def test_status_says_when_a_run_stopped_recording_until_one_records_again(prepare, scratch, home, monkeypatch):
+    def guard(prefix):
+        env = os.environ | {"CLAUDE_PID": "1", "CLAUDE_PROJECT_DIR": "/p"}
+        return subprocess.run([prefix, "exit 2"], input=b"{}", env=env).returncode
+
+    home.prepare()
+    python = scratch / "python"
+    python.symlink_to(sys.executable)
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "executable", str(python))
+        orphaned = prepare().env[PREFIX]
+    python.unlink()
+    assert guard(orphaned) == 2
+    (warning,) = health(home).warnings
+    assert "not recording since 20" in warning and f"{python} is gone" in warning
+    assert (guard(prepare().env[PREFIX]), health(home).warnings) == (2, [])

@@ -3,13 +3,14 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from hookwhy.agents.installing import Scope
 from hookwhy.attach.install import plan_install
-from hookwhy.attach.receipts import launchers_folder
 from hookwhy.attach.status import attachments
+from hookwhy.capture.launcher import launchers_folder
 from hookwhy.errors import HookwhyError
 from hookwhy_console.cli.commands import install, uninstall
 from tests.support.attaching import FILES, Attacher, invoke, snapshot, track
@@ -41,7 +42,7 @@ def test_files_and_folders_that_were_made_are_removed(agent, user_home, flags):
     agent.install(*flags)
     agent.uninstall(*flags)
     assert snapshot(user_home) == before
-    assert launchers_folder().exists() == (agent.name == "claude")
+    assert launchers_folder(Path.home()).exists() == (agent.name == "claude")
 
 
 def test_only_hookwhys_parts_leave_a_file_that_has_changed(agent):
@@ -83,7 +84,7 @@ def test_a_file_that_does_not_parse_is_refused_with_its_line(agent, scratch):
     before = snapshot(scratch)
     with pytest.raises(HookwhyError, match=rf"{agent.file}, line 2: .*left alone"):
         agent.install()
-    assert snapshot(scratch) == before and not launchers_folder().exists()
+    assert snapshot(scratch) == before and not launchers_folder(Path.home()).exists()
 
 
 def test_a_tracked_file_is_left_alone_unless_asked_for(agent):
@@ -144,14 +145,14 @@ def test_an_install_that_cannot_write_leaves_nothing(agent):
     agent.file.parent.write_text("a file where the folder should be")
     with pytest.raises(HookwhyError, match="Cannot write"):
         agent.install()
-    assert not launchers_folder().exists()
+    assert not launchers_folder(Path.home()).exists()
 
 
 def test_uninstall_needs_neither_the_data_folder_nor_the_launchers(agent, home):
     before = agent.write(agent.settings("./guard.sh")).read_bytes()
     agent.install()
     shutil.rmtree(home.root, ignore_errors=True)
-    shutil.rmtree(launchers_folder())
+    shutil.rmtree(launchers_folder(Path.home()))
     assert not agent.status().recording
     invoke(uninstall, "--all", "--yes")
     assert agent.file.read_bytes() == before

@@ -6,8 +6,10 @@ import shutil
 import stat
 import subprocess
 import sys
+import venv
 from pathlib import Path
 
+import psutil
 import pytest
 
 from hookwhy import agents
@@ -17,6 +19,7 @@ from hookwhy.capture.launcher import prelude_line, witness_command, write_launch
 from hookwhy.store.queries import EVENTS, RUNS
 from tests.support.processes import hookwhy, wait_for
 from tests.support.recording import as_bytes, collector_held, payload, stored
+from tests.support.startups import startups
 
 GUARD = "cat >/dev/null; echo refused >&2; exit 2"
 ANSWER = (2, b"", b"refused\n")
@@ -113,8 +116,6 @@ def test_a_server_taken_for_a_hook_works_and_its_traffic_is_not_kept(launcher, h
 
 
 def test_a_hook_starts_a_collector_that_has_none_of_its_environment(launcher, home, hook_env):
-    import psutil
-
     from hookwhy.ingest.locks import collector_pid
 
     for argv in ([launcher.prefix, "true"], ["sh", "-c", witness_command(launcher)]):
@@ -165,3 +166,71 @@ def test_the_text_that_names_a_launcher_is_recognised(launcher):
     assert launching.strip_prelude("[ -r env ] && . env\na") == "[ -r env ] && . env\na"
     assert launching.is_witness(witness_command(launcher))
     assert not launching.is_witness("./witness.sh")
+
+
+@pytest.fixture
+def server_env(hook_env, monkeypatch):
+    monkeypatch.delenv("CLAUDE_PID")
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "s1")
+    monkeypatch.setenv("CLAUDE_CODE_LAUNCHED_BY_SESSION_IDS", "s1")
+
+
+@pytest.fixture
+def pass_through(scratch, home):
+    return write_launcher(scratch / "l", home, agents.get("claude").tap, recording=False)
+
+
+def test_an_unrecorded_server_has_no_shell_in_front_of_it(pass_through, server_env, project):
+    server = project / "my server"
+    server.write_text('#!/bin/sh\necho "$PPID $1"\n')
+    server.chmod(0o755)
+    assert outcome([pass_through.prefix, rf"'{server}' \@a/b"])[1] == f"{os.getpid()} @a/b\n".encode()
+
+
+@pytest.mark.parametrize(
+    "hook",
+    ["exit 2", "ls >/dev/null; exit 2", "/bin/true\nexit 2", "A=/b sh -c 'exit 2'", "! ls /", "ls 'a", "nope", ""],
+)
+def test_a_hook_taken_for_an_unrecorded_server_answers_as_ever(pass_through, server_env, hook):
+    assert outcome([pass_through.prefix, hook]) == outcome(["/bin/sh", "-c", hook])
+
+
+def test_a_package_that_an_isolated_python_does_not_see(scratch, home, server_env):
+    """As after `pip install --user` or `--target`."""
+    venv.create(scratch / "bare", symlinks=True)
+    packages = scratch / "packages"
+    shutil.copytree(Path(tap.__file__).parents[1], packages / "hookwhy")
+    for dependency in Path(psutil.__file__).parents[1].iterdir():
+        if dependency.name != "hookwhy":
+            (packages / dependency.name).symlink_to(dependency)
+    write = (
+        "from pathlib import Path; from hookwhy import agents; from hookwhy.home import Home\n"
+        "from hookwhy.capture.launcher import write_launcher\n"
+        "write_launcher(Path('launcher').absolute(), Home.locate(), agents.get('claude').tap)"
+    )
+    subprocess.run([scratch / "bare/bin/python", "-c", write], env=os.environ | {"PYTHONPATH": packages}, check=True)
+    serve = ["launcher/hookwhy-prefix", "cat"]
+    request = {"jsonrpc": "2.0", "id": 1, "method": "initialize"}
+    assert outcome(serve, request) == (0, as_bytes(request), b"")
+    wait_for(lambda: home.database.exists() and not os.listdir(home.spool))  # a collector has started by itself
+    assert [row["target_type"] for row in startups()] == ["mcp_server"]
+    for part in ("runner/mcp_entry.py", "capture/enter.py"):
+        (packages / "hookwhy" / part).unlink()
+        assert outcome(serve, request) == (0, as_bytes(request), b"")
+
+
+@pytest.mark.parametrize(("agent", "name"), [("generic", "tick"), ("agent-code", None)])
+def test_metadata_mode_keeps_an_event_name_only_where_it_cannot_be_a_tools_input(home, agent, name):
+    with collector_held(home):
+        home.config.write_text('capture = "metadata"')
+        hookwhy("wrap", "--agent", agent, stdin='{"event": "tick", "input": "private", "private": 1}')
+        spooled = b"".join(path.read_bytes() for path in home.spool.iterdir())
+        assert (b"tick" in spooled, b"private" in spooled) == (bool(name), False)
+        assert [event.name for event in stored(EVENTS)] == [name]
+
+
+def test_metadata_mode_still_tells_a_missing_script_from_a_decision(home):
+    with collector_held(home):
+        home.config.write_text('capture = "metadata"')
+        outcome(["hookwhy", "wrap", "--agent", "claude", "--", sys.executable, "missing.py"])
+        assert [(run.effect, run.cause) for run in stored(RUNS)] == [("blocked", "error")]

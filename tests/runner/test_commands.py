@@ -2,6 +2,7 @@ import os
 import resource
 import signal
 import subprocess
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -246,3 +247,33 @@ def test_each_worker_of_a_plain_pool_is_a_startup_of_its_own():
         ("dies", "failed", "booted", parent["id"]),
         ("raises", "failed", "startup_error", parent["id"]),
     ]
+
+
+@pytest.mark.parametrize("words", ["ready", "bootedready"])
+def test_a_handshake_needs_no_line_end(words):
+    with begin("--", "sh", "-c", f'printf {words} >> "$HOOKWHY_HANDSHAKE"; cat') as runner:
+        row = wait_for_startup(status="ready")
+        runner.communicate()
+    assert "".join(each["kind"] for each in row["handshakes"]) == words
+
+
+def test_an_empty_program_name_is_called_that():
+    done, row = run("--", "")
+    assert (done.returncode, row["name"]) == (127, "''")
+    assert "the name of its program is empty" in row["findings"][0]["message"]
+
+
+@pytest.mark.parametrize(("installed_into", "exitcode"), [(None, 0), ("elsewhere", 0), ("hookwhy", -signal.SIGTERM)])
+def test_kill_unready_spares_an_agent_that_cannot_be_heard(scratch, monkeypatch, installed_into, exitcode):
+    monkeypatch.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true")
+    if installed_into:
+        hookwhy("install", "gemini", "--yes", env=os.environ | {"HOOKWHY_HOME": str(scratch / installed_into)})
+    agent = script("gemini", "#!/bin/sh\nexec cat\n", 0o755)
+    with begin("--ready-timeout", "0.1", "--kill-unready", "--", agent) as runner:
+        if exitcode:
+            runner.wait(60)
+        else:
+            said = "".join(takewhile(lambda line: "is left running" not in line, runner.stderr))
+            assert "--kill-unready will leave Gemini CLI running" in said
+        runner.communicate()
+    assert runner.returncode == exitcode

@@ -85,6 +85,7 @@ class PreparedRun:
     env: Mapping[str, str] = field(default_factory=dict)  # on top of the caller's
     notes: tuple[str, ...] = ()  # to tell the user first
     leftovers: tuple[Path, ...] = ()  # to delete once the agent has exited and its records are collected
+    witnessed: bool = False  # its events will be recorded, so silence means that it is not ready
 
 
 class Agent(ABC):

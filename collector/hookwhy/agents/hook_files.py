@@ -7,6 +7,8 @@ from pathlib import Path
 from hookwhy.agents.base import ConfigDefect, Defect, HookConfig, McpServer
 from hookwhy.agents.hook_table import TEXTS, Handler, Origin, Table, TableRules, is_tapped, read_table
 from hookwhy.agents.reply import object_at, text_at, value_at
+from hookwhy.capture.launcher import witness_records_into
+from hookwhy.home import Home
 from hookwhy.settings.jsontree import JsonDocument, read_json
 from hookwhy.settings.source import Fault
 from hookwhy.settings.tomltree import TomlDocument, read_toml
@@ -83,6 +85,12 @@ def gather(tables: Iterable[Table], defects: Iterable[ConfigDefect], files: Iter
 
 def is_attached(tables: Iterable[Table]) -> bool:
     return any(h.is_witness or is_tapped(str(h.raw.get("command"))) for table in tables for h in table.handlers)
+
+
+def is_witnessed(tables: Iterable[Table], home: Home) -> bool:
+    """Whether the agent will run a witness, and one that records into this home."""
+    witnesses = {str(h.raw.get("command")) for t in tables for h in t.handlers if h.is_witness and not h.entry.off}
+    return any(witness_records_into(command, home) for command in witnesses)
 
 
 def not_attached_note(name: str, title: str) -> str:

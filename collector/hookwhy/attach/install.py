@@ -50,6 +50,8 @@ class InstallPlan:
             if isinstance(error, OSError):
                 raise HookwhyError(f"Cannot write {receipt.launcher.folder}: {error.strerror}.") from error
             raise
+        with suppress(OSError):
+            Home(Path(receipt.home)).run_stopped.unlink()  # `run` may never be used again to clear it
 
 
 def plan_install(

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from hookwhy.agents import NAMES
 from hookwhy.agents.installing import Installer, Scope, Site
-from hookwhy.capture.launcher import Launcher
+from hookwhy.capture.launcher import Launcher, launchers_folder
 from hookwhy.home import make_private_folder, write_private
 from hookwhy.model import Place
 from hookwhy.settings.editor import Memo
@@ -54,12 +54,8 @@ class Receipt:
         write_private(self.path, json.dumps(asdict(self) | {"path": None}, indent=2).encode())
 
 
-def launchers_folder() -> Path:
-    return Path(os.path.abspath(Path.home())) / ".hookwhy-launchers"
-
-
 def all_receipts() -> list[Receipt]:
-    found = [_load(path) for path in sorted(launchers_folder().glob("*/attachment-*.json"))]
+    found = [_load(path) for path in sorted(launchers_folder(Path.home()).glob("*/attachment-*.json"))]
     return [receipt for receipt in found if receipt]
 
 
@@ -76,7 +72,7 @@ def receipt_for(installer: Installer, project: str, scope: Scope) -> Receipt:
             return receipt
     key = make_id(name, *_real(files))[:8]
     folder = name if installer.shares_launcher else f"{name}-{key}"
-    path = launchers_folder() / folder / f"attachment-{key}.json"
+    path = launchers_folder(Path.home()) / folder / f"attachment-{key}.json"
     return Receipt(path, name, scope, project, dict(place.env), files)
 
 

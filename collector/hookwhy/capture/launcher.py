@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from shlex import quote
+from shlex import quote, split
 
 from hookwhy.capture.scripts import CHAIN_COMMENT, Scripts
 from hookwhy.capture.spec import TapSpec
@@ -41,12 +41,25 @@ class Launcher:
         return self.folder / "not-recording"
 
 
+def launchers_folder(user_home: Path) -> Path:
+    """Outside hookwhy's data and its package, so that deleting either breaks no agent."""
+    return Path(os.path.abspath(user_home), ".hookwhy-launchers")
+
+
 def launcher_scripts(
-    folder: Path, home: Home, spec: TapSpec, chain: str | None = None, recording: bool = True
+    folder: Path,
+    home: Home,
+    spec: TapSpec,
+    chain: str | None = None,
+    recording: bool = True,
+    marker: Path | None = None,
 ) -> dict[Path, bytes]:
-    """What `write_launcher` would write. `chain` is a shell prefix that the user already had."""
+    """What `write_launcher` would write. `chain` is a shell prefix that the user already had.
+
+    `marker` stands in for the launcher's own `stopped` file.
+    """
     launcher = Launcher(folder)
-    scripts = Scripts(home, spec, launcher.stopped, recording)
+    scripts = Scripts(home, spec, folder, marker or launcher.stopped, recording)
     return {
         launcher.prefix: os.fsencode(scripts.prefix(chain, launcher.witness, witness_command(launcher))),
         launcher.prelude: os.fsencode(scripts.prelude(prelude_line(launcher))),
@@ -90,6 +103,16 @@ def witness_argv(launcher: Launcher) -> tuple[str, ...]:
 
 def is_witness(command: str, args: Sequence[str] | None = None) -> bool:
     return not args and _WITNESS.fullmatch(command) is not None
+
+
+def witness_records_into(command: str, home: Home) -> bool:
+    """Whether the witness that this command names is there, and writes to this home."""
+    try:
+        named = _WITNESS.fullmatch(command)
+        script = Path(split(named[1] or command)[0]).read_bytes() if named else b""
+    except (OSError, ValueError):
+        return False
+    return os.fsencode(f"={quote(str(home.spool))}/") in script
 
 
 def is_own_prefix(path: str) -> bool:

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from hookwhy.config import Capture, Config, load_config
@@ -29,19 +30,20 @@ def check_config(home: Home) -> Config:
     return config
 
 
-def stream_reducer(root: str) -> Callable[[bytes, bytes, bytes, int], tuple[bytes, list[str]]] | None:
+def stream_reducer(root: str, enveloped: bool) -> Callable[[bytes, bytes, bytes, int], tuple[bytes, list[str]]] | None:
     """For the tap: what to pass each stream through before it is written, or None to write it as it is."""
-    return reduce_stream if check_config(Home(Path(root))).capture is Capture.METADATA else None
+    reduces = check_config(Home(Path(root))).capture is Capture.METADATA
+    return partial(reduce_stream, enveloped=enveloped) if reduces else None
 
 
-def reduce_stream(tag: bytes, head: bytes, tail: bytes, size: int) -> tuple[bytes, list[str]]:
+def reduce_stream(tag: bytes, head: bytes, tail: bytes, size: int, enveloped: bool = False) -> tuple[bytes, list[str]]:
     """A stream without its text, and the fields that can only be worked out while the text is at hand."""
     whole = len(head) + len(tail) == size
     if tag != b"I":
         text = reduce_output((head + tail).decode(errors="replace"))
         return text.encode(errors="replace"), [] if whole else [f"cut.{tag.decode()}=1"]
     payload = parse_payload(head + tail) if whole else parse_payload(head, tail)
-    return json.dumps(reduce_payload(payload, size)).encode(), [f"fingerprint={fingerprint(head)}"]
+    return json.dumps(reduce_payload(payload, size, enveloped)).encode(), [f"fingerprint={fingerprint(head)}"]
 
 
 def _modified(path: Path) -> int | None:

@@ -5,10 +5,11 @@ import sys
 import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
-from shlex import quote
+from shlex import join, quote
 
 from hookwhy.capture import tap
 from hookwhy.capture.spec import SOURCES_VARIABLE, STARTUP_VARIABLE, TapSpec
+from hookwhy.capture.wake import module_command
 from hookwhy.home import Home
 from hookwhy.text import make_id
 
@@ -29,11 +30,21 @@ except BaseException:
     os.execvp(a[10], a[11:]) if a[10:] else sys.exit()
 main(a)"""
 
+# A shell left in front of a server would keep its signals from it. The command may be a hook after all, so the
+# shell is told to give way only to one plain command that names a program.
+_GIVE_WAY = """\
+case $1 in
+    *[\\;\\&\\|\\<\\>\\(\\)\\$\\`]* | *'
+'*) ;;
+    *) case $({ eval "set -- $1" && command -v -- "$1"; } 2>/dev/null) in */*) set -- "exec $1" ;; esac ;;
+    esac"""
+
 
 @dataclass(frozen=True)
 class Scripts:
     home: Home
     spec: TapSpec
+    folder: Path
     stopped: Path
     recording: bool
 
@@ -41,7 +52,7 @@ class Scripts:
         """Called with one command, which may be a hook, a tool call or an MCP server."""
         hook = f'/bin/sh -c {quote(_chain_text(chain))} /bin/sh "$1"' if chain else '/bin/sh -c "$1"'
         tool = f'{_chain_words(chain)} "$1"' if chain else '"${SHELL:-/bin/sh}" -c "$1"'
-        server = f"{quote(sys.executable)} -I -m hookwhy.runner.mcp_entry {self._home} {self.spec.agent}"
+        server = join(module_command("hookwhy.runner.mcp_entry", str(self.home.root), self.spec.agent))
         return f"""{HEADER}{CHAIN_COMMENT + chain.encode("unicode_escape").decode() if chain else ""}
 if {self.spec.is_tool_call}; then
     unset {STARTUP_VARIABLE} {SOURCES_VARIABLE}
@@ -53,10 +64,12 @@ case $1 in
 *hookwhy*' wrap '*--agent*) exec {hook} ;;  # it records itself
 esac
 {self._ready()}
-_hookwhy_ready || exec {hook}
 if {self.spec.is_mcp_server}; then
-    exec {server} "$1" -- {hook}
+    _hookwhy_ready && [ -s {quote(tap.ENTER)} ] && exec {server} "$1" -- {hook}
+    {"" if chain else _GIVE_WAY}
+    exec {hook}
 fi
+_hookwhy_ready || exec {hook}
 exec {self._tap("via=prefix")} "$1" /bin/sh {hook}
 """
 
@@ -87,7 +100,7 @@ exec {self._tap("via=direct")} "" ${{1+"$1"}} "$@"
 
     def witness(self) -> str:
         """Run or sourced. It says nothing, exits 0, and starts Python only if `config.toml` must be read."""
-        home, source = self.home, make_id(str(self.stopped.parent))
+        home, source = self.home, make_id(str(self.folder))
         config, checked = quote(str(home.config)), quote(str(home.bodies_allowed))
         lock = quote(str(home.collector_lock))
         variables = " ".join(f'${{{name}+"env.{name}=${name}"}}' for name in self.spec.recorded_variables)
@@ -124,13 +137,9 @@ if read -r _hookwhy_pid _hookwhy_fd <{lock}; then
     [ "/proc/$_hookwhy_pid/fd/$_hookwhy_fd" -ef {lock} ] && exit 0
     [ ! -d /proc/self ] && kill -0 "$_hookwhy_pid" && exit 0
 fi
-/bin/sh -c {quote(tap.DETACH)} {quote(sys.executable)} {self._home}
+/bin/sh -c {quote(tap.DETACH)} {quote(sys.executable)} {quote(tap.ENTER)} {quote(str(home.root))}
 exit 0
 """
-
-    @property
-    def _home(self) -> str:
-        return quote(str(self.home.root))
 
     @property
     def _pid(self) -> str:
@@ -158,7 +167,7 @@ exit 0
     else
         set -- {quote(f"the Python or the hookwhy package at {sys.executable} is gone")}
     fi
-    [ -e {stopped} ] || {{ printf '%s\\n' "$1" >{stopped}; }} 2>/dev/null
+    [ -e {stopped} ] || (umask 077 && printf '%s\\n' "$1" >{stopped}) 2>/dev/null
     return 1
 }}"""
 

@@ -29,6 +29,7 @@ CHUNK = 65536
 SURE_WRITE = 512 if sys.platform == "darwin" else 4096  # what a descriptor that polls writable takes without blocking
 DRAIN_LIMIT = 8 << 20  # more than any pipe or socket holds: past it, a child is still writing
 TICK_MS = 25
+ENTER = __file__.rpartition("/")[0] + "/enter.py"
 
 
 def encode(text: str) -> bytes:
@@ -218,13 +219,14 @@ class Tap:
         self.endings = [number for number in ENDINGS if _signal.getsignal(number) != _signal.SIG_IGN]
         sockets = [posix.fstat(fd).st_mode >> 12 == 0o14 for fd in (0, 1, 2)]
         if self.may_be_server and sockets[0] and is_json_rpc(peek()):
-            entry = ["-I", "-m", "hookwhy.runner.mcp_entry", self.home, self.agent, self.command, "--"]
+            posix.stat(ENTER)  # if it is gone, this raises and the server runs as it is
+            entry = ["-I", ENTER, "hookwhy.runner.mcp_entry", self.home, self.agent, self.command, "--"]
             self.become(self.python, [self.python, *entry, self.program, *self.argv[1:]])
         try:
             self.fields.append(f"cwd={posix.getcwd()}")
         except OSError:
             pass
-        reduce = None if bodies_allowed(self.home) else reducer(self.folder, self.home)
+        reduce = None if bodies_allowed(self.home) else reducer(self.folder, self.home, self.options)
         self.record.start([*self.fields, "reduced=1"] if reduce else self.fields)
         ends = [channel(is_socket) for is_socket in sockets] if self.argv else [(-1, -1)] * 3
         self.input = Stream(self.record, b"I", 4 << 20, 0, ends[0][1])
@@ -472,12 +474,14 @@ def bodies_allowed(home: str) -> bool:
         return False
 
 
-def reducer(folder: str, home: str) -> "Callable[[bytes, bytes, bytes, int], tuple[bytes, list[str]]] | None":
+def reducer(
+    folder: str, home: str, options: str
+) -> "Callable[[bytes, bytes, bytes, int], tuple[bytes, list[str]]] | None":
     try:
         sys.path.append(folder.rsplit("/", 2)[0])
         from hookwhy.capture import mode
 
-        return mode.stream_reducer(home)
+        return mode.stream_reducer(home, "enveloped=1" in options.split("\n"))
     except Exception:
         return lambda *_: (b"", [])
 
@@ -490,7 +494,7 @@ def wake_collector(home: str, python: str) -> None:
         finally:
             posix.close(lock)
         quiet = [(posix.POSIX_SPAWN_OPEN, fd, "/dev/null", posix.O_RDWR, 0) for fd in (0, 1, 2)]
-        argv = ["sh", "-c", DETACH, python, home]
+        argv = ["sh", "-c", DETACH, python, ENTER, home]
         posix.waitpid(posix.posix_spawn("/bin/sh", argv, {}, file_actions=quiet, setsid=True, setsigmask=()), 0)
     except OSError:
         pass
@@ -498,7 +502,7 @@ def wake_collector(home: str, python: str) -> None:
 
 # `&` hands the collector to init, so that an agent which kills a hook's whole tree does not take it along.
 # The environment is emptied because hooks inherit API keys.
-DETACH = 'cd / && exec /usr/bin/env -i "$0" -I -m hookwhy.ingest "$1" </dev/null >/dev/null 2>&1 &'
+DETACH = 'cd / && exec /usr/bin/env -i "$0" -I "$1" hookwhy.ingest "$2" </dev/null >/dev/null 2>&1 &'
 
 
 def main(arguments: list[str]) -> "NoReturn":

@@ -16,6 +16,11 @@ def collector_is_running(home: Home) -> bool:
     return False
 
 
+def module_command(module: str, *arguments: str) -> list[str]:
+    """Runs one of hookwhy's modules in a new, isolated Python, wherever the package is installed."""
+    return [sys.executable, "-I", tap.ENTER, module, *arguments]
+
+
 def wake_collector(home: Home) -> None:
     """Call this after writing to the spool, not before: a collector looks once more as it leaves."""
     tap.wake_collector(str(home.root), sys.executable)

@@ -96,6 +96,9 @@ def _spawn(d: Diagnostic) -> Cause | None:
     path, missing = d.errno_path or d.name, d.errno in (errno.ENOENT, errno.ENOTDIR)
     why = f"{errno.errorcode.get(d.errno, 'error')}, errno {d.errno}"
     start = f"{_who(d)} never started:"
+    if d.command[:1] == ("",):
+        message = f"{start} the name of its program is empty ({why})."
+        return codes.PROGRAM_NOT_FOUND, message, "Check for a variable that is not set."
     if path == d.cwd != d.program:
         if missing:
             message = f"{start} its working folder {path} does not exist ({why})."

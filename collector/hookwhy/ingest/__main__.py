@@ -1,4 +1,4 @@
-"""`python -m hookwhy.ingest HOME`: the collector as hooks start it. Installed launchers rely on this command line."""
+"""`hookwhy.ingest HOME`: the collector as hooks start it. Installed launchers rely on this name and argument."""
 
 import os
 import signal

@@ -11,7 +11,7 @@ from hookwhy.config import Config, load_config
 from hookwhy.home import Home
 from hookwhy.ingest.locks import collector_pid
 from hookwhy.store.queries import meta
-from hookwhy.text import count
+from hookwhy.text import count, iso
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Health:
     collector_pid: int | None  # None is normal: it starts on demand
     trouble: str | None  # why the collector cannot store anything
     unwritable: str | None  # why nothing can be recorded at all
+    run_stopped: str | None  # since when, and why, an agent under `hookwhy run` has gone unrecorded
     backlog: Backlog
     spool_full: bool
     dropped: int
@@ -34,6 +35,7 @@ class Health:
         found = [
             self.unwritable and f"Not recording: {self.unwritable}. Hooks still run.",
             self.spool_full and "Not recording: the spool is full. Hooks still run.",
+            self.run_stopped,
             self.trouble and f"The collector cannot store records: {self.trouble}",
             *self.config.errors,
             self.dropped and f"{count(self.dropped, 'record')} could not be kept, for want of room to write.",
@@ -56,6 +58,7 @@ def health(home: Home, db: sqlite3.Connection | None = None) -> Health:
         collector_pid=collector_pid(home),
         trouble=trouble,
         unwritable=_unwritable(home),
+        run_stopped=_run_stopped(home),
         backlog=measure(home),
         spool_full=_size(home.spool_full) is not None,
         dropped=(_size(home.dropped) or 0) + ((meta(db, "dropped") or 0) if db else 0),
@@ -71,6 +74,17 @@ def _unwritable(home: Home) -> str | None:
         return f"{folder} cannot be written"
     disk = os.statvfs(folder)
     return f"the disk that holds {folder} is full" if disk.f_blocks and not disk.f_bavail else None
+
+
+def _run_stopped(home: Home) -> str | None:
+    try:
+        cause, since = home.run_stopped.read_text(errors="replace").strip(), home.run_stopped.stat().st_mtime_ns // 1000
+    except OSError:
+        return None
+    return (
+        f"An agent under `hookwhy run` is not recording since {iso(since)}: {cause or 'a hook ran unrecorded'}. "
+        "Its hooks still run. Start it again with `hookwhy run`."
+    )
 
 
 def _size(path: Path) -> int | None:

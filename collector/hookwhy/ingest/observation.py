@@ -4,6 +4,7 @@ import re
 import shlex
 from dataclasses import dataclass, field
 
+from hookwhy import agents
 from hookwhy.capture import spool
 from hookwhy.capture.mode import reduce_stream
 from hookwhy.capture.reader import Captured, Progress, SpoolFile
@@ -67,7 +68,8 @@ class Observation:
             return
         self.reduced = True
         if self.payload.size:
-            kept, notes = reduce_stream(spool.PAYLOAD, self.payload.head, self.payload.tail, self.payload.size)
+            sent, enveloped = self.payload, agents.for_record(self.agent).tap.enveloped
+            kept, notes = reduce_stream(spool.PAYLOAD, sent.head, sent.tail, sent.size, enveloped)
             self.payload, self.fingerprint = Captured(kept, b"", self.payload.size), notes[0].partition("=")[2]
         if answer := self.answer:
             answer.incomplete |= answer.stdout.has_gap

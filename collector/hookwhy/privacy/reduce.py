@@ -93,9 +93,9 @@ def is_reduced(payload: object) -> bool:
     return isinstance(payload, dict) and SIZE_KEY in payload
 
 
-def reduce_payload(payload: dict[str, Any], size: int) -> dict[str, Any]:
-    """`size` is that of the payload as it was sent, in bytes."""
-    if _SESSION_KEYS.isdisjoint(payload) and not _EVENT_WORDS.fullmatch(str(payload.get("event"))):
+def reduce_payload(payload: dict[str, Any], size: int, enveloped: bool = False) -> dict[str, Any]:
+    """`size` is that of the payload as it was sent, in bytes. `enveloped`: it is known not to be a bare tool input."""
+    if not enveloped and _SESSION_KEYS.isdisjoint(payload) and not _EVENT_WORDS.fullmatch(str(payload.get("event"))):
         kept = _reduce_bare(payload)
     else:
         about_tool = "tool_name" in payload or "tool" in payload

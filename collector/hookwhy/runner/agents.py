@@ -2,10 +2,10 @@
 
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import closing, suppress
-from pathlib import Path
 
+from hookwhy.agents.base import PreparedRun
 from hookwhy.diagnostic import heard
 from hookwhy.runner.commands import CommandListener
 from hookwhy.runner.watch import Watch
@@ -16,9 +16,10 @@ _PATIENCE_SECONDS = 5
 class AgentListener(CommandListener):
     """While the agent runs, the collector keeps its record up to date. This only looks before a verdict."""
 
-    def __init__(self, watch: Watch, pattern: re.Pattern[str] | None, leftovers: Sequence[Path]) -> None:
+    def __init__(self, watch: Watch, pattern: re.Pattern[str] | None, prepared: PreparedRun) -> None:
         super().__init__(watch, pattern)
-        self._leftovers = leftovers
+        self._leftovers = prepared.leftovers
+        self._can_hear = prepared.witnessed or pattern is not None
 
     def environment(self) -> Mapping[str, str]:
         """No handshake file: a worker that one of its tools starts does not speak for the agent."""
@@ -38,7 +39,7 @@ class AgentListener(CommandListener):
         except Exception:
             return False
         watch.revise(lambda facts: heard(facts, *news))
-        return not warnings
+        return self._can_hear and not warnings
 
     def close(self) -> None:
         self.catch_up()

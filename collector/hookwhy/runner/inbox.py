@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,9 @@ from hookwhy.text import now
 _MEMORY = "/dev/shm"
 _LONGEST_LINE = 1 << 20
 _REREAD = 4096  # a file up to this size may have been written over with as many bytes
+# What `printf ready` and `file.write("ready")` leave.
+_WHOLE_WORDS = re.compile(rb"(booted)?(ready)?")
+_RUN_TOGETHER = re.compile(rb"^booted(?=ready|startup_error)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -45,16 +49,18 @@ class Inbox:
         self._taken = 0
 
     def read(self, last: bool = False) -> list[Note]:
-        """The lines that are new. The `last` read takes a line with no end too."""
+        """The lines that are new. One with no end is taken by the `last` read, or once it rests as a whole word."""
         status = os.fstat(self._descriptor)
         if not last and status.st_size == len(self._seen) > _REREAD:
             return []
         content = os.pread(self._descriptor, status.st_size, 0)
         if not content.startswith(self._seen):  # written with `>`, not `>>`
             self._taken = 0
-        self._seen = content
-        end = len(content) if last else content.rfind(b"\n") + 1
-        lines, self._taken = content[self._taken : end].splitlines(), max(end, self._taken)
+        end = content.rfind(b"\n") + 1
+        if last or (content == self._seen and _WHOLE_WORDS.fullmatch(content, max(end, self._taken))):
+            end = len(content)
+        new, self._taken, self._seen = content[self._taken : end], max(end, self._taken), content
+        lines = _RUN_TOGETHER.sub(b"booted\n", new).splitlines()
         return [_note(line[:_LONGEST_LINE].decode(errors="replace")) for line in lines if line.strip()]
 
     def is_from_host(self, note: Note, pid: int | None) -> bool:

@@ -74,7 +74,9 @@ def _prepare(request: Request, env: Mapping[str, str], tell: Tell) -> tuple[List
         path = program.locate(argv[program_index(argv) or 0], env, facts.cwd)
         watch.learn(agent_version=agent.version(path) if path else None)
     prepared = PreparedRun(argv) if error else _attach(agent, watch, env, tell)
-    return AgentListener(watch, request.ready_pattern, prepared.leftovers), prepared
+    if request.kill_unready and not prepared.witnessed and not request.ready_pattern:
+        tell(f"--kill-unready will leave {agent.title} running: with no events to hear, give --ready-pattern")
+    return AgentListener(watch, request.ready_pattern, prepared), prepared
 
 
 def _attach(agent: Agent, watch: Watch, env: Mapping[str, str], tell: Tell) -> PreparedRun:

@@ -1,4 +1,4 @@
-"""`python -m hookwhy.runner.mcp_entry HOME AGENT COMMAND_TEXT -- ARGV...`: how a shell prefix starts an MCP server.
+"""`hookwhy.runner.mcp_entry HOME AGENT COMMAND_TEXT -- ARGV...`: how a shell prefix starts an MCP server.
 
 It prints nothing of its own, and until the server has been started any failure here runs ARGV unobserved.
 """

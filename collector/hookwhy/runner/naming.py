@@ -28,7 +28,7 @@ def name_of(argv: Sequence[str]) -> str:
             next(words, None)
         elif not word.startswith("-") and word != "run":
             name = _base(word)
-    return name
+    return name or "''"
 
 
 def _base(word: str) -> str:

@@ -34,7 +34,7 @@ def wrap(arguments: list[str]) -> None:
     with suppress(OSError):
         home.prepare()
     pid = os.environ.get(spec.pid_variable or "") or str(_agent_pid())
-    details = f"via=wrap\nevent={' '.join(options.get('--event', '').split())}"
+    details = f"via=wrap\nevent={' '.join(options.get('--event', '').split())}" + "\nenveloped=1" * spec.enveloped
     tap.main([*tap_arguments(home, spec), pid, details, _original_lc_ctype(), "", *command[:1], *command])
 
 

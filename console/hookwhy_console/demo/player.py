@@ -1,14 +1,13 @@
 """Playing the demo into a home, and leaving no process behind."""
 
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hookwhy.capture.wake import collector_is_running
+from hookwhy.capture.wake import collector_is_running, module_command
 from hookwhy.errors import HookwhyError
 from hookwhy.home import Home
 from hookwhy.ingest.control import stop_collector
@@ -37,7 +36,7 @@ def playing(home: Home, pace: float = LIVE_PACE, folder: Path | None = None) -> 
     stage.build()
     with _collector(home), tempfile.TemporaryFile() as complaints:
         story = subprocess.Popen(
-            [sys.executable, "-I", "-m", "hookwhy_console.demo.story", str(pace)],
+            module_command("hookwhy_console.demo.story", str(pace)),
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=complaints,
@@ -63,7 +62,7 @@ def _collector(home: Home) -> Iterator[None]:
         catch_up(home)
         return
     collector = subprocess.Popen(
-        [sys.executable, "-I", "-m", "hookwhy.ingest", str(home.root)],
+        module_command("hookwhy.ingest", str(home.root)),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -15,6 +15,7 @@ from hookwhy.home import Home
 from hookwhy_console.demo.actor import Actor, InterruptedPlayError
 from hookwhy_console.demo.stage import BILLING, HANDBOOK, STOREFRONT, Project, Stage
 
+_PACKAGES = str(Path(hookwhy.__file__).parents[1])  # the demo's HOME hides those that the user installed
 _FETCH_ORDER = "curl -s -H 'Authorization: Bearer demo-4f9c2b7e1a8d4c60b3e5' localhost:8000/orders/1042"
 
 
@@ -96,6 +97,7 @@ def _start_workers(stage: Stage, pace: float, stop: threading.Event) -> None:
                 [sys.executable, stage.worker.name, job],
                 timeout=1.5 if job == "order-sync" else 30,
                 cwd=stage.worker.parent,
+                env={**os.environ, "PYTHONPATH": _PACKAGES},
                 stdin=subprocess.DEVNULL,
             ).wait()
 

@@ -77,10 +77,9 @@ class AgentCode(Agent):
         from hookwhy.agents import hook_files
         from hookwhy.agents.agent_code import config
 
-        attached = hook_files.is_attached(config.read_tables(place))
-        return PreparedRun(
-            tuple(argv), notes=() if attached else (hook_files.not_attached_note(self.name, self.title),)
-        )
+        tables = config.read_tables(place)
+        notes = () if hook_files.is_attached(tables) else (hook_files.not_attached_note(self.name, self.title),)
+        return PreparedRun(tuple(argv), notes=notes, witnessed=hook_files.is_witnessed(tables, home))
 
 
 def _unheeded(name: str, outcome: Outcome) -> Verdict:

@@ -19,7 +19,14 @@ from hookwhy.agents.claude.plugins import MANIFEST
 from hookwhy.agents.claude.settings import PREFIX_VARIABLE, Layer, read_layers, state_file, strongest, user_home
 from hookwhy.agents.programs import program_index
 from hookwhy.agents.reply import object_at, text_at
-from hookwhy.capture.launcher import Launcher, chained_prefix, is_own_prefix, launcher_scripts, witness_argv
+from hookwhy.capture.launcher import (
+    Launcher,
+    chained_prefix,
+    is_own_prefix,
+    launcher_scripts,
+    launchers_folder,
+    witness_argv,
+)
 from hookwhy.capture.spec import SOURCES_VARIABLE, TapSpec
 from hookwhy.home import Home, make_private_folder, write_private
 from hookwhy.model import Json, Place
@@ -66,6 +73,7 @@ def prepare_run(argv: Sequence[str], place: Place, home: Home, spec: TapSpec) ->
         {PREFIX_VARIABLE: str(launcher.prefix), SOURCES_VARIABLE: json.dumps(list(_sources(flags, place, copies)))},
         tuple(_notes(place, layers, flags, in_settings=argument is not None)),
         () if outlives else copies,
+        witnessed=not find_switch(place, layers, flags) and not _forbids_plugin_flags(layers),
     )
 
 
@@ -144,7 +152,8 @@ def _launcher(place: Place, home: Home, spec: TapSpec, chain: str | None) -> Lau
         launcher = Launcher(parent / f"run-{make_id(str(home.root), sys.executable, chain or '')}")
         try:
             _claim(parent)
-            for path, content in (launcher_scripts(launcher.folder, home, spec, chain) | _plugin(launcher)).items():
+            scripts = launcher_scripts(launcher.folder, home, spec, chain, marker=home.run_stopped)
+            for path, content in (scripts | _plugin(launcher)).items():
                 if not _holds(path, content):  # on a full disk, an earlier run's files still serve
                     make_private_folder(path.parent)
                     write_private(path, content, 0o700)
@@ -158,7 +167,7 @@ def _launcher(place: Place, home: Home, spec: TapSpec, chain: str | None) -> Lau
 
 def _parents(place: Place, home: Home) -> Iterator[Path]:
     """Outside hookwhy's data, because Claude Code can run no command at all once its prefix is gone."""
-    lasting = Path(place.env.get("XDG_STATE_HOME") or user_home(place) / ".local" / "state", "hookwhy-launchers")
+    lasting = launchers_folder(user_home(place))
     temporary = [Path(base, f"hookwhy-{os.getuid()}") for base in (place.env.get("TMPDIR") or "/tmp", "/tmp")]
     # Whoever moves hookwhy's state expects to find nothing of it in the home folder.
     for parent in [*temporary, lasting] if place.env.get("HOOKWHY_HOME") else [lasting, *temporary]:

@@ -93,7 +93,7 @@ class Codex(Agent):
             notes.append(hook_files.not_attached_note(self.name, self.title))
         elif hooks.unapproved:
             notes.append(f"Codex skips {count(len(hooks.unapproved), 'hook')} until you approve them in /hooks.")
-        return PreparedRun(tuple(argv), env, tuple(notes))
+        return PreparedRun(tuple(argv), env, tuple(notes), witnessed=hook_files.is_witnessed(hooks.tables, home))
 
 
 def account_shell() -> str:

@@ -97,7 +97,6 @@ class Gemini(Agent):
         from hookwhy.agents import hook_files
         from hookwhy.agents.gemini import config
 
-        attached = hook_files.is_attached(config.read_hooks(place).tables)
-        return PreparedRun(
-            tuple(argv), notes=() if attached else (hook_files.not_attached_note(self.name, self.title),)
-        )
+        tables = config.read_hooks(place).tables
+        notes = () if hook_files.is_attached(tables) else (hook_files.not_attached_note(self.name, self.title),)
+        return PreparedRun(tuple(argv), notes=notes, witnessed=hook_files.is_witnessed(tables, home))

@@ -34,7 +34,7 @@ _KINDS = {kind.replace("_", ""): kind for kind in Kind} | _BORROWED
 class Generic(Agent):
     name = "generic"
     title = "your automation"
-    tap = TapSpec("generic")
+    tap = TapSpec("generic", enveloped=True)
     events = _EVENTS
     runs_identical_hooks = True
 
