@@ -9,6 +9,7 @@ EVERY_ROW = "a"  # a token on every row, since FTS5 has no NOT without a left si
 # Each row has exactly one value of these, so "not this" is "any other", which is found without reading every row.
 _ON_EVERY_ROW = ("agent", "effect")
 _LAST_BUCKET = 32
+_RARE = 4000
 
 
 @dataclass(frozen=True)
@@ -173,10 +174,14 @@ def _session_condition(term: Term) -> Sql:
                 " OR ", [own.within("EXISTS (SELECT 1 FROM json_each(sessions.findings) WHERE {})"), _has_event(term)]
             )
         case None:
-            found = (
-                "SELECT session FROM events WHERE at IN (SELECT rowid FROM events_index WHERE events_index MATCH {})"
+            # A rare word is followed to its few sessions; a common one is soon met within each session.
+            found = _query(term).within("SELECT rowid FROM events_index WHERE events_index MATCH {}")
+            parts = (
+                f"CASE WHEN (SELECT count(*) FROM ({{}} LIMIT {_RARE})) < {_RARE}",
+                "THEN sessions.num IN (SELECT session FROM events WHERE at IN ({}))",
+                "ELSE EXISTS (SELECT 1 FROM events e WHERE e.session = sessions.num AND +e.at IN ({})) END",
             )
-            return _query(term).within(f"sessions.num IN ({found})")
+            return join(" ", map(found.within, parts))
     return _has_event(term)
 
 
