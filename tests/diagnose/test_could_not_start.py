@@ -136,6 +136,7 @@ def test_doctor_judges_by_the_path_that_hooks_got(stage, user_home, monkeypatch)
         ("echo 'cat: notes.txt: No such file or directory' >&2; exit 2", Kind.PRE_TOOL),
         ("echo '.env: Permission denied' >&2; exit 2", Kind.PRE_TOOL),
         ("no-such-notifier hello || sleep 0", Kind.STOP),
+        ("echo 'You are on main' >&2; exit 2", Kind.SESSION_START),
         ("test -f nothing && echo there", Kind.POST_TOOL),
     ],
 )

@@ -64,6 +64,7 @@ CLAUDE = {
     "spare spellings": {"PreToolUse": on("true", matcher="Bash|bash|run_shell_command")},
     "exec form": {"PreToolUse": on("node", args=["${CLAUDE_PROJECT_DIR}/.hooks/check.js", "--fast"])},
     "inline python": {"PreToolUse": on('python3 -c "import json,sys; d=json.load(sys.stdin); sys.exit(0)"')},
+    "exec in front": {"Stop": on(f"exec env CI=1 node {HERE}/check.js", "command git status")},
     "a module": {"Stop": on("python3 -m tools.check src/gone.py", "PYTHONPATH=src timeout 20 python3 -m lint")},
     "either input": {"PreToolUse": on(f"python3 {HERE}/either.py")},
     "tested first": {"Stop": on("command -v say >/dev/null && say done", "[ -x ~/gone.sh ] && ~/gone.sh; exit 0")},

@@ -147,6 +147,8 @@ def test_a_codex_hook_that_was_never_approved(stage):
     play.file.with_name("config.toml").unlink()
     finding = only_finding()
     assert finding["code"] == "not-trusted" and "/hooks" in finding["fix"]
+    write(play.file, play.file.read_text().replace("true", "no-such-program"))
+    assert {each["code"] for each in diagnosed()} == {"not-trusted", "missing-program"}
 
 
 @pytest.mark.parametrize("off", [True, False])
@@ -173,7 +175,11 @@ def test_an_agent_code_file_that_shadows_another(stage, project):
         ({"command": "no-such-server"}, "`no-such-server` is not on its PATH"),
         ({"command": "python3", "args": ["/nowhere/server.py"]}, "`/nowhere/server.py` does not exist"),
         ({"command": "python3", "args": ["-m", "server"]}, None),
+        ({"command": "./bin/server"}, "`bin/server` does not exist"),
+        ({"command": "./bin/server", "cwd": "tools"}, None),
+        ({"command": "no-such-server", "env": {"PATH": "/opt/bin"}}, None),
         ({"command": "${TOOLS}/server"}, None),
+        ({"command": "python3", "args": ["${TOOLS}/server.py"]}, None),
     ],
 )
 def test_an_mcp_server_that_cannot_start(project, server, says):

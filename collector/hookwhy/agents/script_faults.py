@@ -27,10 +27,10 @@ from hookwhy.agents.shell import Command, Script, Word
 from hookwhy.model import HookEntry, Place
 
 BUILT_IN = frozenset(
-    """. : [ alias autoload bg break builtin caller cd compgen continue coproc declare dirs disown echo emulate
-    enable eval exit export false fg getopts hash jobs kill let local mapfile popd print printf pushd pwd read
-    readarray readonly return set setopt shift shopt source test times trap true type typeset ulimit umask unalias
-    unset wait whence which""".split()
+    """. : [ alias autoload bg break builtin caller cd command compgen complete continue coproc declare dirs disown
+    echo emulate enable eval exec exit export false fg getopts hash jobs kill let local mapfile popd print
+    printf pushd pwd read readarray readonly return set setopt shift shopt source test times trap true type
+    typeset ulimit umask unalias unset wait whence which""".split()
 )
 _PROBES = ("command", "which", "type", "hash", "whence", "test", "[")
 _INTERPRETER = re.compile(r"python[\d.]*|node|tsx|bun|ruby|perl|php|lua|sh|bash|dash|zsh|source|\.")
@@ -111,7 +111,8 @@ class _Walk:
                 fallback = command.fallback
                 is_replaced = fallback is not None and fallback.name not in BUILT_IN
                 is_optional = fallback is not None and [word.text for word in fallback.words] != ["exit", "2"]
-                for fault in self.command(words):
+                in_front = self.command(command.words[:1]) if words[0] is not command.words[0] else ()
+                for fault in (*in_front, *self.command(words)):
                     is_probed = os.path.basename(fault.name) in probed
                     if self.file and not fault.needed_by:
                         fault = replace(fault, needed_by=self.file, line=command.line)
@@ -142,7 +143,7 @@ class _Walk:
             yield Fault(Problem.SPLIT_PATH, self.setting.path(self.setting.expand(words[1]) or ""))
         elif "/" in (self.setting.expand(words[0]) or name):
             yield from self.file_word(words, executed=True)
-        elif name not in BUILT_IN and self.setting.expand(words[0]) == name and re.search(r"\w", name):
+        elif name not in BUILT_IN and self.setting.expand(words[0]) == name and re.fullmatch(r"\w[\w.+@ -]*", name):
             yield from self.program(name)
         if (index := _script_index(words)) is not None:
             yield from self.file_word(words[index:], executed=False, by_shell=os.path.basename(name) in SHELLS)

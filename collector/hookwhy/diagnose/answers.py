@@ -19,6 +19,7 @@ NOT_FIRED = "it matched, and no run was recorded"
 NOT_TAPPED = (
     "it matched, but hookwhy may not have been recording it; `hookwhy run` and `hookwhy install` record them all"
 )
+_UNSEEN = "it may have run, but hookwhy cannot see it"
 _RELOAD = 2_000_000  # an agent that reads its settings again takes a moment to notice
 
 
@@ -29,6 +30,11 @@ class Answer:
     run: Run | None = None
     skipped: str | None = None  # why there is no run
     changed: str | None = None  # how it differs today
+
+    @property
+    def may_have_run(self) -> bool:
+        """There is no run, and that says nothing about the hook."""
+        return (self.skipped or "").startswith((NOT_TAPPED, _UNSEEN))
 
     def to_json(self) -> Json:
         where = {name: getattr(self.entry, name, None) for name in ("file", "line", "scope", "matcher")}
@@ -66,7 +72,7 @@ def excuse(agent: Agent, entry: HookEntry, event: EventInfo, effect: Effect) -> 
     if not agent.selects(entry, event):
         return f"its condition {quoted(str(entry.options.get('if')))} does not cover this call"
     if entry.unseen:
-        return f"it may have run, but hookwhy cannot see it: {entry.unseen}"
+        return f"{_UNSEEN}: {entry.unseen}"
     if condition := only_sometimes(entry):
         return condition
     return (

@@ -1,6 +1,6 @@
 """Checking every agent's hooks for one folder, by reading files. Nothing is run, and nothing need be recorded."""
 
-import os
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from hookwhy import agents
 from hookwhy.agents.base import Agent, ConfigDefect, Defect, McpServer
 from hookwhy.agents.script_faults import Fault, Problem, argv_faults, hook_faults
 from hookwhy.agents.script_inputs import wrong_place
-from hookwhy.agents.scripts import script_hashes
+from hookwhy.agents.scripts import read_script, script_hashes
 from hookwhy.config import Config
 from hookwhy.diagnose.catalogue import every_rule
 from hookwhy.diagnose.commands import WRONG_INPUT, diagnose
@@ -27,6 +27,8 @@ from hookwhy.privacy.mask import Masker
 from hookwhy.store.filter import where
 from hookwhy.store.queries import environment
 from hookwhy.text import count
+
+_SETS_PATH = re.compile(r"""\bPATH"?\s*[:=]\s*["']""")
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,8 @@ def _check(agent: Agent, place: Place, config: Config, db: sqlite3.Connection | 
     path, seen = _recorded(db, agent, place) if db and (hooks.entries or servers) else (None, {})
     place = Place(place.project, {**place.env, "PATH": path}) if path else place
     masker = Masker(config.patterns)
-    working = [replace(each, scripts=script_hashes(agent, each, place)) for each in hooks.entries if not each.off]
+    meant = [each for each in hooks.entries if _is_meant_to_run(each, hooks.defects)]
+    working = [replace(each, scripts=script_hashes(agent, each, place)) for each in meant]
     findings = [_of_defect(agent, defect) for defect in hooks.defects]
     for entry in working:
         # Masked before a message shortens it: the start of a secret no longer looks like one.
@@ -94,6 +97,12 @@ def _check(agent: Agent, place: Place, config: Config, db: sqlite3.Connection | 
     findings += (finding for server in servers for finding in _of_server(agent, server, place))
     file = hooks.entries[0].file if hooks.entries else None
     return Checkup(agent, len(hooks.entries), file, len(servers), tuple(audible(findings, config)), path is not None)
+
+
+def _is_meant_to_run(entry: HookEntry, defects: Iterable[ConfigDefect]) -> bool:
+    """A hook that is off by mistake is checked too, so that one pass shows all there is to put right."""
+    mistakes = (each for each in defects if each.defect is not Defect.SWITCHED_OFF)
+    return not entry.off or any(each.file == entry.file or each.defect is Defect.UNTRUSTED for each in mistakes)
 
 
 def _recorded(db: sqlite3.Connection, agent: Agent, place: Place) -> tuple[str | None, dict[str, list[str]]]:
@@ -148,13 +157,18 @@ def _forecast(agent: Agent, entry: HookEntry, fault: Fault) -> str:
 
 
 def _of_server(agent: Agent, server: McpServer, place: Place) -> Iterator[Finding]:
-    if "$" in server.command or (server.plugin_root and not os.path.isabs(server.command) and "/" in server.command):
-        return
     argv = [server.command, *server.args]
+    if "$" in server.command:
+        return  # only the agent has the variable
+    # A server may be given a folder, or a PATH, of its own.
+    settings = source.text if (source := read_script(server.file)) else ""
+    starts_here = not server.plugin_root and server.file.startswith(place.project) and "cwd" not in settings
     for fault in argv_faults(argv, place):
-        # A server may be given a folder of its own to start in, and variables that only the agent has.
-        is_relative = fault.problem is not Problem.MISSING_PROGRAM and fault.name not in argv
-        if fault.certain and fault.problem is not Problem.RELATIVE_PATH and not is_relative:
+        if fault.problem is Problem.MISSING_PROGRAM:
+            is_sure = not _SETS_PATH.search(settings)
+        else:
+            is_sure = "$" not in fault.name and (starts_here or fault.name in argv)
+        if is_sure and fault.certain and fault.problem is not Problem.RELATIVE_PATH:
             found = diagnose(fault, agent, None, place)
             message = f"The MCP server {quoted(server.name)} cannot start: {found.cause}. Its tools will be missing."
             yield MCP_COMMAND.finding(message, found.fix, file=server.file, line=server.line, hook=server.name)

@@ -273,8 +273,9 @@ class _Run:
             fix = f"{'Fix the error. ' if crashed else ''}To block, {how[0].lower()}{how[1:]}"
             finding = self.failed(codes.FAILED_OPEN, what, fix)
             return finding if crashed else self.finding(codes.FAILED_OPEN, finding.message, fix, Severity.WARNING)
-        # `test -f x && do-it` exits 1 in silence when it has nothing to do, and no agent minds.
-        is_harmless = outcome.exit_code == 0 or (not crashed and not outcome.stderr.strip() and outcome.exit_code == 1)
+        # Exit 2 is how a hook shows the user a note, and `test -f x && do-it` exits 1 when it has nothing to do.
+        is_deliberate = outcome.exit_code == 2 or (outcome.exit_code == 1 and not outcome.stderr.strip())
+        is_harmless = outcome.exit_code == 0 or (is_deliberate and not crashed)
         if is_harmless or (verdict.effect not in (Effect.PROCEEDED, Effect.ASKED) and not crashed):
             return None
         return self.failed(codes.HOOK_FAILED, what, "Fix the error, or exit 0 where there is nothing to report.")

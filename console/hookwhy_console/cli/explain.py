@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import click
 
-from hookwhy.diagnose.answers import Answer
+from hookwhy.diagnose.answers import NOT_FIRED, Answer
 from hookwhy.diagnose.explain import Explanation
 from hookwhy.diagnose.tallies import run_tallies, session_scope
 from hookwhy.model import Effect, RunStatus
@@ -62,7 +62,7 @@ def _findings(explanation: Explanation, project: str | None) -> Iterator[str]:
 
 def _answer(answer: Answer, event: Event) -> Iterator[str]:
     run, entry = answer.run, answer.entry
-    word, tone = verdict_mark(run) if run else ("- skipped", Tone.QUIET)
+    word, tone = verdict_mark(run) if run else _absence(answer)
     source = place(entry.file, entry.line, event.project) if entry else ""
     command = _line(one_line(short_command(answer.command, event.project), 70))
     yield f"{paint(f'{word:15}', tone)} {command}  {paint(source, Tone.QUIET)}"
@@ -72,6 +72,12 @@ def _answer(answer: Answer, event: Event) -> Iterator[str]:
         notes[0] = ", ".join(filter(None, (end, duration(run.duration_ms), f"run {run.id[:SHORT_ID]}")))
     for note in filter(None, notes):
         yield from (line[2:] for line in prose(note, " " * 18))
+
+
+def _absence(answer: Answer) -> Mark:
+    if answer.skipped == NOT_FIRED:
+        return "! did not fire", Tone.WARNING
+    return ("? not seen", Tone.NOTABLE) if answer.may_have_run else ("- skipped", Tone.QUIET)
 
 
 def _run(db: sqlite3.Connection, run: Run) -> Iterator[str]:
