@@ -21,6 +21,7 @@ class Batch:
         self.masker = _masker(config.patterns)
         self.sessions: set[int] = set()  # those that it has touched
         self.tokens: dict[tuple[object, ...], str] = {}  # of the search index, by the facets that they stand for
+        self.unindexed: dict[str, list[tuple[int, str, str]]] = {"runs_index": [], "events_index": []}
         self.after_commit: list[Callable[[], object]] = []
         self._first_stamp = self._stamp = meta(db, "ingested") or 0
         self._paths: dict[str, str] = {}

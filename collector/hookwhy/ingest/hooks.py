@@ -9,6 +9,7 @@ from hookwhy.config import Capture
 from hookwhy.ingest.batch import Batch
 from hookwhy.ingest.bodies import Reading, read_payload
 from hookwhy.ingest.events import Member, regroup
+from hookwhy.ingest.index import write_index
 from hookwhy.ingest.judging import run_row
 from hookwhy.ingest.observation import Observation
 from hookwhy.ingest.sessions import Sessions
@@ -60,6 +61,7 @@ def store_observations(batch: Batch, observations: Iterable[Observation]) -> Non
         group.members.append(member)
     for key, group in keys.items():
         regroup(batch, group.agent, group.info, key, group.members, group.since)
+    write_index(batch)
     sessions.flush()
     batch.db.executemany("DELETE FROM sessions WHERE num = ? AND events = 0", [(num,) for num in left])
 

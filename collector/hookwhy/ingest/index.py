@@ -20,7 +20,7 @@ _Facets = list[tuple[str, str | None]]
 def index_event(
     batch: Batch, agent: Agent, event: Json, runs: Sequence[Json], only: Iterable[str] | None = None
 ) -> None:
-    """Add an event's row, and the rows of its runs (those with these ids, if given). Old rows must be gone."""
+    """Make an event's row and its runs' (those with these ids, if given) for `write_index`. Old ones must be gone."""
     facets: _Facets = [
         ("agent", agent.name),
         ("event", event["name"]),
@@ -48,13 +48,16 @@ def index_event(
         words += run_words
         tokens.append(run_tokens)
         if wanted is None or run["id"] in wanted:
-            row = (
-                "\n".join([event["summary"], *run_words]),
-                f"{shared} {run_tokens} {_tokens(batch, _of_effect(run))}",
-            )
-            batch.db.execute("INSERT INTO runs_index (rowid, words, facets) VALUES (?, ?, ?)", (run["at"], *row))
-    row = ("\n".join(words), " ".join(tokens))
-    batch.db.execute("INSERT INTO events_index (rowid, words, facets) VALUES (?, ?, ?)", (event["at"], *row))
+            all_tokens = f"{shared} {run_tokens} {_tokens(batch, _of_effect(run))}"
+            batch.unindexed["runs_index"].append((run["at"], "\n".join([event["summary"], *run_words]), all_tokens))
+    batch.unindexed["events_index"].append((event["at"], "\n".join(words), " ".join(tokens)))
+
+
+def write_index(batch: Batch) -> None:
+    """In one go and in order: FTS5 starts a new segment at every trigger and at every step back in time."""
+    for index, rows in batch.unindexed.items():
+        batch.db.executemany(f"INSERT INTO {index} (rowid, words, facets) VALUES (?, ?, ?)", sorted(rows))
+        rows.clear()
 
 
 def stored_runs(batch: Batch, event: int) -> list[Json]:
@@ -76,6 +79,7 @@ def reindex_event(batch: Batch, agent: Agent, at: int) -> None:
         batch.db.execute("DELETE FROM events_index WHERE rowid = ?", (at,))
         batch.db.executemany("DELETE FROM runs_index WHERE rowid = ?", [(run["at"],) for run in runs])
         index_event(batch, agent, event, runs)
+    write_index(batch)
 
 
 def _of_effect(row: Json) -> _Facets:

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from hookwhy.agents.base import Agent
 from hookwhy.agents.scripts import script_hashes
@@ -42,6 +42,15 @@ class _Sighting:
     entries: tuple[HookEntry, ...]
     matches: dict[tuple[str | None, ...], Match] = field(default_factory=dict)
 
+    @cached_property
+    def last_edit(self) -> int:
+        return max(self.files.values(), default=0)
+
+    @cached_property
+    def last_change(self) -> int:
+        """A file that is missing may have been deleted when its folder last changed."""
+        return max(map(abs, self.files.values()), default=0)
+
 
 @dataclass(frozen=True)
 class _Loaded:
@@ -73,8 +82,8 @@ class Snapshots:
         if earlier.entry:
             return replace(earlier, known=False, rival=later.entry)
         # No file that could have held the entry has changed since, or it never needed one.
-        changes = (abs(time) for path, time in after.files.items() if time > 0 or not by_hand)
-        return later if not later.entry and max(changes, default=0) <= at else replace(later, known=False)
+        changed = after.last_edit if by_hand else after.last_change
+        return later if not later.entry and changed <= at else replace(later, known=False)
 
     def _around(self, agent: Agent, place: Place, at: int) -> tuple[_Sighting | None, _Sighting]:
         """The sightings on either side of a time; the same one twice if it covers that time."""

@@ -39,6 +39,7 @@ def open_writer(path: Path, timeout: float = 2) -> sqlite3.Connection:
         # A batch's spool files are deleted right after its commit, which must therefore survive a power cut.
         db.execute("PRAGMA synchronous = FULL")
         db.execute("PRAGMA secure_delete = ON")
+        db.execute("PRAGMA temp_store = MEMORY")  # or recorded text would pass through the temporary folder
         db.execute("PRAGMA cache_size = -16000")
         db.execute(f"PRAGMA journal_size_limit = {16 << 20}")
         if version < SCHEMA_VERSION:
