@@ -97,3 +97,9 @@ def test_status_works_in_a_folder_that_has_been_deleted(gemini, home, scratch):
     os.chdir(scratch / "gone")
     (scratch / "gone").rmdir()
     assert [(each.agent, each.state) for each in attachments(home)] == [("gemini", "recording")]
+
+
+def test_a_deleted_project_is_not_complained_of(gemini, home, user_home):
+    os.chdir(user_home)
+    shutil.rmtree(gemini.project)
+    assert attachments(home) == []

@@ -79,9 +79,13 @@ class Attachment:
 
 
 def attachments(home: Home, project: str | None = None) -> list[Attachment]:
-    """Those of every project. A user's attachment is judged in `project`, by default the current folder."""
+    """Those of every project. A user's attachment is judged in `project`, by default the current folder.
+
+    A project that has been deleted or moved runs no hooks, and no command could be typed there to mend it.
+    """
     here = project or _current_folder()
-    return [inspect(receipt, home, here) for receipt in find_attachments(here)]
+    found = [each for each in find_attachments(here) if each.scope is Scope.USER or os.path.isdir(each.project)]
+    return [inspect(receipt, home, here) for receipt in found]
 
 
 def _current_folder() -> str:
