@@ -1,5 +1,6 @@
 """How the real agents, and the MCP servers that Claude Code starts, fail to start."""
 
+import shutil
 import socket
 import termios
 from contextlib import closing
@@ -57,7 +58,8 @@ def test_no_api_key_in_an_agent_that_is_not_attached(make_rig, agent, key):
 def test_an_attached_agent_becomes_ready(make_rig, agent):
     rig = make_rig(agent)
     rig.hookwhy("install", agent, "--user", "--yes")
-    assert rig.run("true", under=RUN).exit_code == 0
+    done = rig.run("true", under=[HOOKWHY, "run", "--ready-timeout", "100", "--kill-unready", "--"])
+    assert done.exit_code == 0 and "--kill-unready" not in done.stderr
     (row,) = rig.rows("startups")
     assert (row["status"], handshakes(row)) == ("ready", ["booted", "ready"])
 
@@ -199,3 +201,25 @@ def test_a_node_traceback(code, kind, finding):
 def test_a_node_worker_sends_the_handshake_in_one_line():
     line = "require('fs').appendFileSync(process.env.HOOKWHY_HANDSHAKE || '/dev/null', 'ready\\n')"
     assert run("--", NODE, "-e", line)[1]["status"] == "ready"
+
+
+@pytest.mark.parametrize("agent", ["gemini", "codex"])
+def test_an_agent_that_is_not_attached_is_not_killed_at_its_budget(make_rig, agent):
+    rig = make_rig(agent)
+    done = rig.run("sleep 1; touch made", under=[HOOKWHY, "run", "--ready-timeout", "0.5", "--kill-unready", "--"])
+    assert (done.exit_code, (rig.project / "made").exists()) == (0, True)
+
+
+def test_a_server_that_cannot_be_recorded_is_the_agents_own_child(make_rig):
+    rig = make_rig("claude")
+    rig.hookwhy("install", "claude", "--yes")
+    home = rig.folder / "hookwhy"
+    shutil.rmtree(home, ignore_errors=True)
+    home.write_text("a file in the way")
+    serve = f'#!/bin/sh\necho "$(readlink /proc/$PPID/exe) $1" >parent\nexec {PYTHON} {MCP_SERVER}\n'
+    server = {"command": str(rig.write("my server", serve, 0o755)), "args": ["@scope/name=1"]}
+    rig.write(".mcp.json", {"mcpServers": {"weather": server}})
+    rig.set_hooks({}, enableAllProjectMcpServers=True)
+    assert rig.run("true").exit_code == 0
+    parent, argument = (rig.project / "parent").read_text().split()
+    assert ("claude" in parent.rpartition("node_modules")[2], argument) == (True, "@scope/name=1")

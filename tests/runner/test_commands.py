@@ -277,3 +277,9 @@ def test_kill_unready_spares_an_agent_that_cannot_be_heard(scratch, monkeypatch,
             assert "--kill-unready will leave Gemini CLI running" in said
         runner.communicate()
     assert runner.returncode == exitcode
+
+
+@pytest.mark.parametrize("ending", ["", "\n"])
+def test_the_explanation_starts_on_a_line_of_its_own(ending):
+    done, _ = run("--", "sh", "-c", f"printf 'oops{ending}' >&2; exit 1")
+    assert done.stderr.startswith("oops\nhookwhy: ")

@@ -60,6 +60,10 @@ class Tail:
         text = plain(self._end)
         return "…" + text if self._cut else text
 
+    @property
+    def ends_mid_line(self) -> bool:
+        return bool(plain(self._end.rpartition(b"\n")[2]).strip())
+
     def crash(self) -> Crash | None:
         text = self.text()
         if found := find_crash(text):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from hookwhy.runner.child import same_place
 from hookwhy.runner.launch import Request, launch
 from hookwhy.runner.signals import leave_like
 from hookwhy.runner.terminal import is_raw
@@ -97,6 +98,8 @@ def _explain(watch: Watch) -> None:
     from hookwhy.runner.account import account
 
     startup, kept = account(watch), watch.open().error is None
+    if (watch.stdout if same_place(1, 2) else watch.stderr).ends_mid_line:
+        click.echo(err=True)
     if sys.stderr.isatty():
         _tell(startup.findings[0].message)
         _tell(startup.findings[0].fix)
