@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 from hookwhy.home import Home
 from hookwhy.ingest.sync import catch_up
@@ -83,7 +84,8 @@ def main(folder):
             asyncio.run(in_the_project(album, home, shop))
             relocate(home)
             os.environ["HOME"] = SHOWN_HOME
-            asyncio.run(afterwards(album, home))
+            with patch("platform.release", return_value="6.12"):  # a report names it
+                asyncio.run(afterwards(album, home))
         os.environ["HOME"] = str(scratch / "user")
         asyncio.run(at_first(album, scratch))
         os.chdir(folder)

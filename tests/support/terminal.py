@@ -35,7 +35,12 @@ class Terminal:
     def __exit__(self, *_):
         self.process.kill()
         self.process.wait()
-        os.close(self.master)
+        self.hang_up()
+
+    def hang_up(self):
+        if self.master is not None:
+            os.close(self.master)
+            self.master = None
 
     def type(self, keys):
         os.write(self.master, keys.encode())

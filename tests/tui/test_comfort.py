@@ -12,6 +12,7 @@ from hookwhy_console.tui.desktop import editor_command
 from hookwhy_console.tui.document import Location
 from hookwhy_console.tui.preferences import Preferences
 from tests.support.console import console
+from tests.support.processes import HOOKWHY, hookwhy
 from tests.support.terminal import Terminal
 from tests.support.world import NOW
 
@@ -135,3 +136,20 @@ def test_a_crash_leaves_a_report_with_no_recorded_text(home, shop):
     assert "the console crashed" in said and "console-crash.txt" in said and "Traceback" not in said
     assert "ValueError" in report and "in cells" in report
     assert not any(words in said + report for words in ("change ticket", "not allowed", "rm -rf"))
+
+
+@pytest.mark.parametrize("way", ["SIGTERM", "hang-up"])
+@pytest.mark.parametrize("of_a_bundle", [False, True])
+def test_it_leaves_when_told_to_or_when_its_terminal_goes(home, shop, scratch, way, of_a_bundle):
+    if of_a_bundle:
+        hookwhy("export", "-o", scratch / "report.zip")
+    with Terminal(HOOKWHY, *(["open", scratch / "report.zip"] if of_a_bundle else [])) as terminal:
+        terminal.expect("PROJECT")
+        if way == "SIGTERM":
+            terminal.process.terminate()
+            terminal.expect("\x1b[?1049l")  # the user's own screen is back
+            terminal.quit("")
+        else:
+            terminal.hang_up()
+            terminal.process.wait(30)
+    assert not list((scratch / "temporary").iterdir())

@@ -25,6 +25,7 @@ from hookwhy_console.tui.widgets.tabs import TABS
 from hookwhy_console.tui.workspace import Workspace
 
 _POLL_SECONDS = 0.025
+_LULL_SECONDS = 3  # after this long without a change, it looks half as often
 _UPKEEP_SECONDS = 2
 
 
@@ -86,9 +87,10 @@ class Console(App[None], inherit_bindings=False):
         reader, version = self.workspace.watching, object()
 
         def next_version() -> object:
+            lull = time.monotonic() + _LULL_SECONDS
             # Waiting on the reader's thread costs a fraction of what waking the event loop would.
             while (current := reader.version()) == version and not self._leaving.is_set():
-                time.sleep(_POLL_SECONDS)
+                time.sleep(_POLL_SECONDS * (1 if time.monotonic() < lull else 2))
             return current
 
         while not self._leaving.is_set():
@@ -100,20 +102,21 @@ class Console(App[None], inherit_bindings=False):
 
     async def _look_for_news(self) -> None:
         with suppress(HookwhyError):  # the list says why the store cannot be read
-            if fresh := await self.workspace.slow.read(self._newcomers.look):
+            if fresh := await self.workspace.quick.read(self._newcomers.look):
                 old = self.workspace.notice
                 self.workspace.notice = Notice(fresh[-1], len(fresh) - 1 + (old.earlier + 1 if old else 0))
                 self._announce()
 
     async def _keep_up(self) -> None:
-        upkeep, slow = Upkeep(self.workspace.home), self.workspace.slow
+        upkeep, reader = Upkeep(self.workspace.home), self.workspace.detail
         await asyncio.to_thread(upkeep.wake, None)
         await self.workspace.painted.wait()
+        await asyncio.sleep(0.2)  # its first round imports every agent, which would hold up the first paint
         while True:
             try:
-                warnings = await slow.read(upkeep.warnings)
+                warnings = await reader.read(upkeep.warnings)
             except HookwhyError:
-                warnings = await slow.run(partial(upkeep.warnings, None))
+                warnings = await reader.run(partial(upkeep.warnings, None))
             if warnings != self.workspace.warnings:
                 self.workspace.warnings = warnings
                 self._announce()

@@ -1,5 +1,11 @@
 """Opening the console."""
 
+import asyncio
+import gc
+import os
+import signal
+import sys
+from functools import partial
 from pathlib import Path
 
 from hookwhy.errors import HookwhyError
@@ -13,6 +19,26 @@ def open_console(
 ) -> None:
     """Returns when the user quits. `read_only` is for someone else's records, and `banner` stays on the screen."""
     console = Console(Workspace(home, database=database, read_only=read_only, banner=banner))
-    console.run()
+    # SQLite lets go of the interpreter at every row, and by default waits 5 ms to get it back from a busy screen.
+    sys.setswitchinterval(0.001)
+    gc.freeze()  # or every full collection walks all of Textual's modules, and a key waits for it
+    before = {number: signal.signal(number, partial(_leave, console)) for number in (signal.SIGTERM, signal.SIGHUP)}
+    try:
+        console.run()
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
     if console.crashed:
         raise HookwhyError(console.crashed)
+
+
+def _leave(console: Console, number: int, _: object) -> None:
+    """In good order, which gives the terminal back and ends a hook that is being replayed."""
+    if number == signal.SIGHUP:  # writing to a terminal that has gone would kill the thread that the exit waits for
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for stream in (1, 2):
+            os.dup2(nowhere, stream)
+    try:
+        asyncio.get_running_loop().call_soon_threadsafe(console.exit)
+    except RuntimeError:  # it has not started yet, or has just ended
+        sys.exit(128 + number)

@@ -4,6 +4,9 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 
+# Nobody can read a flood, so once this many passes have come back to back it rests longer, and keys get the time.
+_FLOOD_PASSES, _FLOOD_RESTS = 8, 4
+
 
 class Pump:
     """Requests coalesce and never queue: however many arrive during one pass, one more pass follows."""
@@ -12,11 +15,11 @@ class Pump:
         """Unhurried passes are at least `rest` seconds apart, and take at most this `share` of the time."""
         self._work, self._rest, self._share = work, rest, share
         self._wanted, self._urgent = asyncio.Event(), asyncio.Event()
-        self._working = False
+        self._pass: asyncio.Future[None] | None = None
 
     @property
     def busy(self) -> bool:
-        return self._working or self._wanted.is_set()
+        return self._pass is not None or self._wanted.is_set()
 
     def request(self, *, urgent: bool = True) -> None:
         """Urgent is for what a person has asked for, and does not wait out the rest."""
@@ -24,8 +27,13 @@ class Pump:
         if urgent:
             self._urgent.set()
 
+    def abandon(self) -> None:
+        """Give up the pass that is under way, whose result would be of no use."""
+        if self._pass:
+            self._pass.cancel()
+
     async def run(self) -> None:
-        rested_at = 0.0
+        rested_at, streak = 0.0, 0
         while True:
             await self._wanted.wait()
             if not self._urgent.is_set() and (left := rested_at - time.monotonic()) > 0:
@@ -34,9 +42,14 @@ class Pump:
                 timer.cancel()
             self._wanted.clear()
             self._urgent.clear()
-            self._working, began = True, time.monotonic()
+            self._pass, began = asyncio.ensure_future(self._work()), time.monotonic()
             try:
-                await self._work()
+                await asyncio.wait([self._pass])
+                if not self._pass.cancelled():
+                    self._pass.result()
             finally:
-                self._working = False
-            rested_at = began + max(self._rest, (time.monotonic() - began) / self._share)
+                self.abandon()
+                self._pass = None
+            streak = streak + 1 if began - rested_at < self._rest else 0
+            rest = self._rest * (_FLOOD_RESTS if streak > _FLOOD_PASSES else 1)
+            rested_at = began + max(rest, (time.monotonic() - began) / self._share)

@@ -1,6 +1,7 @@
 """Reading the store off the UI thread, from a file that may appear late, be replaced or be unreadable."""
 
 import sqlite3
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from hookwhy.errors import HookwhyError
 from hookwhy.store.database import check_version, file_identity, is_damage, is_on_disk, open_reader
 
 T = TypeVar("T")
+_STEPS = 50_000  # of SQLite's, between two looks at whether a query is still wanted
 
 
 class UnreadableError(HookwhyError):
@@ -23,14 +25,20 @@ class Reader(aiosqlite.Connection):
 
     def __init__(self, path: Path) -> None:
         super().__init__(lambda: sqlite3.connect(":memory:", check_same_thread=False), iter_chunk_size=64)
+        # An exit that skips `close` must not wait for this thread. Before aiosqlite 0.22, it was the connection itself.
+        vars(self).get("_thread", self).daemon = True
         self._path = path
         self._identity: int | None = None
         self._opened = False
         self._openings = 0
 
     async def read(self, query: Callable[[sqlite3.Connection], T]) -> T:
-        """All that `query` reads is of one moment."""
-        return await self.run(lambda: self._attempt(query))
+        """All that `query` reads is of one moment. Cancelling the caller stops the query."""
+        unwanted = threading.Event()
+        try:
+            return await self.run(lambda: self._attempt(query, unwanted))
+        finally:
+            unwanted.set()
 
     async def run(self, function: Callable[[], T]) -> T:
         result: T = await self._execute(function)  # type: ignore[no-untyped-call]
@@ -50,14 +58,16 @@ class Reader(aiosqlite.Connection):
             await self.interrupt()
         await self.close()
 
-    def _attempt(self, query: Callable[[sqlite3.Connection], T]) -> T:
+    def _attempt(self, query: Callable[[sqlite3.Connection], T], unwanted: threading.Event) -> T:
         try:
             db = self._current()
             db.execute("BEGIN")
             try:
                 check_version(db, self._path)
+                db.set_progress_handler(unwanted.is_set, _STEPS)
                 return query(db)
             finally:
+                db.set_progress_handler(None, 0)
                 db.rollback()
         except sqlite3.Error as error:
             advice = " `hookwhy sessions` sets a damaged one aside." if is_damage(error) else ""

@@ -1,5 +1,6 @@
 """A list with its detail pane and its filter: the frame that every view is shown in."""
 
+import asyncio
 import sqlite3
 from contextlib import suppress
 from typing import Any, ClassVar
@@ -32,6 +33,8 @@ from hookwhy_console.tui.widgets.tabs import Tabs
 from hookwhy_console.tui.workspace import Workspace
 
 _LEAST_ROWS = 5
+_FRAME_SECONDS = 0.03
+_PATIENCE_SECONDS = 0.3
 _REREAD_TICKS = 30  # for what depends on the time, such as "4m ago"
 
 
@@ -63,6 +66,7 @@ class Browser(RecordScreen):
         self.reading = Pump(self._read, rest=view.rest, share=0.2 if view.slow else 0.5)
         self.describing = Pump(self._describe, rest=0.3, share=0.2)
         self.pumps += [self.reading, self.describing]
+        self._shown = wanted  # the filter that the rows at hand were read with
         self._given = wanted  # the filter that it was opened with
         self._reader = workspace.slow if view.slow else workspace.quick
         self._unreadable: str | None = None
@@ -93,6 +97,9 @@ class Browser(RecordScreen):
     def on_screen_resume(self) -> None:
         self.show_bulletin()
         self.reading.request()
+
+    def on_screen_suspend(self) -> None:
+        self.reading.abandon()
 
     def on_resize(self, event: events.Resize) -> None:
         self._arrange()
@@ -131,6 +138,7 @@ class Browser(RecordScreen):
         self.wanted = self._given
         self.refresh_bindings()
         self.pager.go(goal)
+        self.reading.abandon()
         self.reading.request()
 
     async def _read(self) -> None:
@@ -141,10 +149,14 @@ class Browser(RecordScreen):
         def read(db: sqlite3.Connection) -> tuple[Window, int]:
             return view.read(db, request), 0 if since is None else view.count_after(db, request.wanted, since)
 
+        overdue = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._say_loading) if goal else None
         try:
             (window, self._new), unreadable = await self._reader.read(read), None
         except HookwhyError as error:
             window, unreadable = pager.window, str(error)
+        finally:
+            if overdue:
+                overdue.cancel()
         if unreadable != self._unreadable:
             self._unreadable = unreadable
             self.show_bulletin()
@@ -152,6 +164,7 @@ class Browser(RecordScreen):
             self.reading.request()
             return
         pager.adopt(window)
+        self._shown = request.wanted
         if window.rows and (pager.following or self._newest is None) and not window.more_after:
             self._newest = max(row.key for row in window.rows)
         if not window.rows:
@@ -162,6 +175,9 @@ class Browser(RecordScreen):
         self.show_frame()
         self.describing.request(urgent=goal is not None or self._described is None)
         self.workspace.painted.set()
+
+    def _say_loading(self) -> None:
+        set_title(self.rows, self._title(self._shown), [("loading…", Tone.WARNING)])
 
     def _still_fits(self, window: Window, was_following: bool) -> bool:
         """The selection may have left the stretch that was asked for while it was being read."""
@@ -180,6 +196,7 @@ class Browser(RecordScreen):
         return self.view.empty()
 
     async def _describe(self) -> None:
+        await asyncio.sleep(_FRAME_SECONDS)  # the rows are painted first: this work would hold them up
         row = self.pager.selected
         if row == self._described or not self.pane.display:
             return
@@ -187,8 +204,11 @@ class Browser(RecordScreen):
         self.pane.show(document, rewind=not (row and self._described and row.id == self._described.id))
         self._described = row
 
+    def _title(self, wanted: Filter) -> Spans:
+        return [*self.view.heading(), (wanted.text and f"  / {wanted.text}", Tone.WARNING)]
+
     def show_frame(self) -> None:
-        title = [*self.view.heading(), (self.wanted.text and f"  / {self.wanted.text}", Tone.WARNING)]
+        title = self._title(self._shown)
         note, state = list(self.pager.window.note), self.state()
         set_title(self.rows, title, [*note, *([(" · ", Tone.QUIET)] if note and state else []), *state])
 
@@ -216,6 +236,7 @@ class Browser(RecordScreen):
         if message.wanted.text != self.wanted.text:
             self.wanted = message.wanted
             self.pager.go(Goal(self.view.newest))
+            self.reading.abandon()
             self.reading.request()
 
     def on_filter_bar_closed(self, message: FilterBar.Closed) -> None:

@@ -8,6 +8,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual import events
 from textual.binding import Binding, BindingType
+from textual.cache import LRUCache
 from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
@@ -47,6 +48,7 @@ class RowList(Widget, can_focus=True):
         self._widths: list[int] = []
         self._lines: list[_Line] = []
         self._laid_out: dict[str, tuple[Row, Spans]] = {}
+        self._strips: LRUCache[object, Strip] = LRUCache(256)
         self.message: Sequence[Spans] = ()  # shown in place of rows
 
     def redraw(self, *, afresh: bool = False) -> None:
@@ -61,9 +63,12 @@ class RowList(Widget, can_focus=True):
     def render_line(self, y: int) -> Strip:
         styles, base = styles_of(self.app), self.rich_style
         spans, whole = self._lines[y] if y < len(self._lines) else ([], Tone.PLAIN)
-        base += styles[whole]
-        segments = [Segment(text, base + styles.get(name, Style.null())) for text, name in spans]
-        return Strip(segments).adjust_cell_length(self.size.width, base)
+        key = (tuple(spans), whole, base, id(styles), self.size.width)
+        if (strip := self._strips.get(key)) is None:
+            base += styles[whole]
+            segments = [Segment(text, base + styles.get(name, Style.null())) for text, name in spans]
+            strip = self._strips[key] = Strip(segments).simplify().adjust_cell_length(self.size.width, base)
+        return strip
 
     def _rows(self) -> list[_Line]:
         if not self._widths:

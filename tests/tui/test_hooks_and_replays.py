@@ -1,0 +1,96 @@
+"""The Hooks and Context screens, replays that do not go smoothly, and a bundle."""
+
+import asyncio
+
+from hookwhy.export.bundle import open_bundle
+from tests.support.console import console
+from tests.support.processes import hookwhy, is_gone, wait_for
+from tests.support.world import NOW
+
+
+async def test_declared_against_fired(home, shop):
+    async with console(home, clock=lambda: NOW) as user:
+        await user.press("5")
+        await user.sees("Hooks · ~/code/shop", "1 never fired")
+        assert user.line("guard-shell.sh").split()[-11:-2] == [
+            "guard-shell.sh",
+            "3",
+            "3",
+            "1",
+            "0",
+            "41",
+            "ms",
+            "47",
+            "ms",
+        ]
+        await user.press("n")
+        await user.sees("Its latest problem", "exited 1")
+        await user.press("n")
+        assert "scan-secrets.sh" in user.selected and "! never" in user.selected
+        await user.sees("`bash` does not match `Bash`", "settings.json:37")
+
+        await user.press("N", "enter")
+        await user.sees("Runs of protect-main.sh", "! failed open")
+        assert user.screen.count("PreToolUse") >= 3 and "audit-log.sh" not in user.line("make test")
+
+        await user.press("escape", "a")
+        await user.sees("as last recorded", "terraform_guard")
+        await user.press("1", "j", "h")
+        await user.sees("terraform_guard")
+        assert "guard-shell" not in user.screen
+
+
+async def test_context_is_rendered_with_its_size_mode_and_total(home, shop):
+    async with console(home, clock=lambda: NOW) as user:
+        await user.press("x", "k")
+        assert user.selected.split()[4:7] == ["plan", "158", "218"] and "house-style" not in user.screen
+        await user.sees("158 characters, of 218 in this session · plan mode", "• name the migrations that it needs")
+
+
+async def test_escape_or_quitting_ends_a_replay_that_hangs(home, shop):
+    pids = shop / "pids"
+    (shop / ".claude/hooks/guard-shell.sh").write_text(f"#!/bin/sh\nsleep 600 &\necho $! >> {pids}\nwait\n")
+
+    def started(number):
+        return pids.exists() and len(pids.read_text().split()) == number
+
+    async with console(home, clock=lambda: NOW) as user:
+        await user.press("2", "r", "enter")
+        await user.until(lambda: started(1))
+        await user.press("escape")
+        await user.sees("Nothing was compared: cancelled")
+        await user.press("enter")
+        await user.until(lambda: started(2))
+    await asyncio.to_thread(wait_for, lambda: all(is_gone(int(pid)) for pid in pids.read_text().split()))
+
+
+async def test_another_hook_can_be_tried_on_an_event_that_none_answered(home, shop):
+    async with console(home, clock=lambda: NOW) as user:
+        await user.press("enter")
+        await user.filter("tool:Grep event:pre_tool")
+        await user.press("r")
+        await user.sees("No hook answered this event")
+        await user.type([*"echo no grep >&2; exit 2", "enter"])
+        await user.sees("✗ newly blocked", "no hook ran", "no grep")
+
+
+async def test_a_bundle_is_shown_and_its_commands_are_never_run(home, shop, scratch):
+    hookwhy("export", "project:shop", "--include-bodies", "-o", scratch / "report.zip")
+    (shop / ".claude/hooks/guard-shell.sh").write_text(f"#!/bin/sh\ntouch {shop}/ran\n")
+    with open_bundle(scratch / "report.zip") as opened:
+        options = {"database": opened.database, "read_only": True, "banner": "report.zip, read-only"}
+        async with console(home, clock=lambda: NOW, **options) as user:
+            await user.sees("report.zip, read-only", "shop")
+            assert "infra" not in user.screen
+            await user.press("5")
+            await user.sees("! never")
+            await user.press("2")
+            await user.filter("build")
+            assert "o" not in user.app.screen.active_bindings
+            await user.press("r", "enter")
+            await user.sees("A command that came from a bundle is never run")
+            assert "guard-shell" not in user.screen
+            await user.type([*"exit 0", "enter"])
+            await user.sees("no longer blocked")
+    assert not (shop / "ran").exists() and not (home.root / "console.json").exists()
+    assert not list(home.spool.iterdir())

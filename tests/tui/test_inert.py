@@ -1,0 +1,95 @@
+"""Recorded markup and escape sequences stay text, on every screen."""
+
+import json
+import re
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rich.cells import cell_len
+
+from hookwhy.ingest.sync import catch_up
+from hookwhy.text import inert
+from hookwhy_console.tui.columns import fit
+from tests.support.console import console
+from tests.support.processes import hookwhy
+from tests.support.recording import Recorder, payload
+from tests.support.terminal import Terminal
+
+MARKUP = "[/x][red]r[/]"
+STEERING = ("\x1b]0;owned\x07", "\x1b]52;c;b3duZWQ=\x07", "\x1b[31337m", "\x9b31337m", "\u202eevil", "\x1bPowned\x1b\\")
+NASTY = MARKUP + "".join(STEERING) + "[@click=app.quit]q[/] $red :smile:"
+
+
+@pytest.fixture
+def nasty(home, project, no_collector):
+    """In every field that a screen shows."""
+    command = f"cat >/dev/null; echo '{NASTY}' >&2; exit 2"
+    (project / ".claude").mkdir()
+    group = {"matcher": NASTY, "hooks": [{"type": "command", "command": f"true '{NASTY}'"}]}
+    (project / ".claude/settings.json").write_text(json.dumps({"hooks": {"PreToolUse": [group]}}))
+    fields = {"cwd": f"/srv/{NASTY}", "permission_mode": NASTY, "session_id": NASTY}
+    context = f"# {NASTY}\n\n&#x202e;evil &#13; [link](https://example.com/owned) <b>tag</b>\n\n```\n{NASTY}\n```"
+    recorder = Recorder(home)
+    recorder.see(payload(hook_event_name=NASTY, **fields))
+    recorder.run(payload("UserPromptSubmit", prompt=NASTY, **fields), command, stdout=context)
+    recorder.run(payload(command=NASTY, tool_name=NASTY, agent_id=NASTY, **fields), command, 2, NASTY, NASTY)
+    recorder.store()
+    hookwhy("run", "--", sys.executable, "-c", f"raise ValueError({NASTY!r})", NASTY, check=False)
+    hookwhy("replay", "is:block", "--yes", "--command", f"echo '{NASTY}' other >&2; exit 2")
+    catch_up(home)
+
+
+def test_nothing_recorded_steers_a_real_terminal(nasty):
+    tour = [
+        ("\r", "WATERFALL"),
+        ("2", "REASON"),
+        ("r", "side effects"),
+        ("p", "tool_use_id"),
+        ("\x12", "Replayed"),
+        ("3", "ABOUT"),
+        ("v", "Payload"),
+        ("e", "hookwhy report"),
+        ("4", "How far it got"),
+        ("5", "MATCHED"),
+        ("6", "<b>tag</b>"),
+        ("7", "Recorded"),
+        ("/tool:", "Complete"),
+    ]
+    everything = b""
+    with Terminal(size=(220, 70)) as terminal:
+        terminal.expect("Latest blocks")
+        for keys, sign in tour:
+            everything += terminal.output
+            terminal.forget()
+            terminal.type(keys)
+            terminal.expect(sign)
+        terminal.linger(0.2)
+        terminal.type("\t")
+        terminal.linger(0.2)
+        assert terminal.quit("\x03") == 0
+        shown = (everything + terminal.output).decode()
+    assert not [sequence for sequence in (*STEERING, "\u202e", "\x9b", "\x07", "\x1b]8;") if sequence in shown]
+    assert shown.count(MARKUP + "␛]0;owned␇") > len(tour)
+
+
+async def test_notices_titles_and_the_clipboard_are_inert_too(home, nasty):
+    async with console(home, size=(200, 40)) as user:
+        await user.press("enter")
+        assert "␛]0;owned␇" in user.screen or "[@click" in user.screen
+        recorder = Recorder(home)
+        recorder.run(payload(command=NASTY), exit_code=2)
+        recorder.store()
+        await user.until(lambda: "press ! to see it" in user.screen)
+        assert MARKUP in user.line("press ! to see it")
+        await user.filter(f'"{MARKUP}"')
+        assert MARKUP in user.screen.splitlines()[1]
+        await user.press("c")
+        assert MARKUP in user.app.clipboard and not re.search("[\x1b\x9b\u202e]", user.app.clipboard)
+
+
+@given(st.lists(st.text(st.sampled_from("a 漢\n\t\r\x1b\u202e[/"))), st.integers(1, 30), st.booleans())
+def test_a_cell_is_one_inert_line_of_its_width(texts, width, right):
+    line = "".join(text for text, _ in fit([(text, "plain") for text in texts], width, right))
+    assert cell_len(line) == width and inert(line) == line and "\n" not in line and "\t" not in line
