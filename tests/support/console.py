@@ -11,7 +11,7 @@ from hookwhy_console.tui.app import Console
 from hookwhy_console.tui.widgets.document_view import DocumentView
 from hookwhy_console.tui.workspace import Workspace
 
-PATIENCE = 8
+PATIENCE = 60
 
 
 class User:

@@ -21,7 +21,7 @@ class Terminal:
             stdin=slave,
             stdout=slave,
             stderr=slave,
-            env=env,
+            env=env or os.environ,  # not the inherited one, to which readline adds a size
             cwd=cwd,
             start_new_session=True,
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),

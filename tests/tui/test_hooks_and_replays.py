@@ -12,17 +12,7 @@ async def test_declared_against_fired(home, shop):
     async with console(home, clock=lambda: NOW) as user:
         await user.press("5")
         await user.sees("Hooks · ~/code/shop", "1 never fired")
-        assert user.line("guard-shell.sh").split()[-11:-2] == [
-            "guard-shell.sh",
-            "3",
-            "3",
-            "1",
-            "0",
-            "41",
-            "ms",
-            "47",
-            "ms",
-        ]
+        await user.sees("guard-shell.sh 3 3 1 0 41 ms 47 ms 129 ms")
         await user.press("n")
         await user.sees("Its latest problem", "exited 1")
         await user.press("n")

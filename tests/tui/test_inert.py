@@ -58,7 +58,7 @@ def test_nothing_recorded_steers_a_real_terminal(nasty):
         ("/tool:", "Complete"),
     ]
     everything = b""
-    with Terminal(size=(220, 70)) as terminal:
+    with Terminal(size=(200, 60)) as terminal:
         terminal.expect("Latest blocks")
         for keys, sign in tour:
             everything += terminal.output
@@ -77,7 +77,7 @@ def test_nothing_recorded_steers_a_real_terminal(nasty):
 async def test_notices_titles_and_the_clipboard_are_inert_too(home, nasty):
     async with console(home, size=(200, 40)) as user:
         await user.press("enter")
-        assert "␛]0;owned␇" in user.screen or "[@click" in user.screen
+        assert MARKUP + "␛]0;owned␇" in user.screen
         recorder = Recorder(home)
         recorder.run(payload(command=NASTY), exit_code=2)
         recorder.store()

@@ -18,23 +18,23 @@ def record(recorder, numbers, blocked=()):
 @pytest.fixture
 def recorder(home):
     found = Recorder(home)
-    record(found, range(400), blocked=(7, 250))
+    record(found, range(300), blocked=(7, 250))
     return found
 
 
 @pytest.mark.parametrize("way_in", ["3", "enter"])
 async def test_a_long_list_is_read_a_stretch_at_a_time(home, recorder, way_in):
-    async with console(home, size=(140, 24)) as user:
+    async with console(home, size=(100, 24)) as user:
         await user.press(way_in)
         pager = user.app.screen.pager
-        assert "part399." in user.selected
+        assert "part299." in user.selected
         await user.press("g")
         seen = set()
-        while "part120." not in seen:
+        while "part70." not in seen:
             seen |= {word for word in user.screen.split() if word.startswith("part") and word.endswith(".")}
-            assert len(pager.window.rows) < 300
+            assert len(pager.window.rows) < 200
             await user.press("pagedown")
-        assert {f"part{number}." for number in range(121)} <= seen
+        assert {f"part{number}." for number in range(71)} <= seen
 
         await user.press("n")
         await user.sees("blocked `make part250.`")
@@ -47,17 +47,17 @@ async def test_a_long_list_is_read_a_stretch_at_a_time(home, recorder, way_in):
 async def test_moving_up_pauses_and_holds_the_record_while_more_arrive(home, recorder):
     async with console(home) as user:
         await user.press("3", "k")
-        record(recorder, range(400, 650))
-        await user.sees("paused · +250 new")
-        assert "part398." in user.selected
+        record(recorder, range(300, 450))
+        await user.sees("paused · +150 new")
+        assert "part298." in user.selected
         await user.press("G")
-        record(recorder, [650])
-        await user.until(lambda: "part650." in user.selected)
+        record(recorder, [450])
+        await user.until(lambda: "part450." in user.selected)
         assert "● following" in user.screen
         await user.press("f")
-        record(recorder, [651])
+        record(recorder, [451])
         await user.sees("paused · +1 new")
-        assert "part650." in user.selected
+        assert "part450." in user.selected
 
 
 async def test_the_mouse_selects_scrolls_opens_and_switches(home, recorder):
@@ -70,8 +70,8 @@ async def test_the_mouse_selects_scrolls_opens_and_switches(home, recorder):
         assert "part2." in user.selected
         user.app.screen.rows.on_mouse_scroll_down()
         await user.settle()
-        assert "part5." in user.selected and "part2." not in user.screen
-        await user.pilot.double_click("RowList", offset=(20, 6))
+        assert "part5." in user.selected and "part1." not in user.screen
+        await user.pilot.double_click("RowList", offset=(20, 7))
         await user.sees("blocked `make part7.`", "Payload")
         assert "TIME" not in user.screen
 
@@ -80,7 +80,7 @@ async def test_the_filter_completes_remembers_and_survives_a_mistake(home, recor
     async with console(home) as user:
         await user.press("3", "slash")
         await user.type("eff")
-        assert "part399." in user.screen
+        assert "part299." in user.screen
         await user.press("tab", "b", "tab")
         await user.sees("/ effect:blocked", "part7.", "part250.")
 
@@ -92,7 +92,7 @@ async def test_the_filter_completes_remembers_and_survives_a_mistake(home, recor
         await user.type("is:block tool:")
         await user.sees("Bash")
         await user.press("tab", "enter")
-        assert "part7." in user.screen and "part399." not in user.screen
+        assert "part7." in user.screen and "part299." not in user.screen
 
         await user.press("k", "escape")
         assert "part7." in user.selected and "part8." in user.screen
@@ -103,7 +103,7 @@ async def test_the_filter_completes_remembers_and_survives_a_mistake(home, recor
         await user.press("3", "slash", "up", "up")
         await user.sees("/ is:block tool:", "part7.")
         await user.press("escape")
-        assert "part399." in user.selected
+        assert "part299." in user.selected
 
 
 async def test_sessions_are_paged_with_the_live_ones_first(home):

@@ -23,6 +23,7 @@ class ConsoleScreen(Screen[None], inherit_bindings=False):
         self.pumps: list[Pump] = []
 
     def on_mount(self) -> None:
+        self.app.clear_notifications()  # they were about another screen
         for pump in self.pumps:
             self.run_worker(pump.run())
 
