@@ -70,6 +70,7 @@ def test_nothing_recorded_steers_a_real_terminal(nasty):
         terminal.linger(0.2)
         assert terminal.quit("\x03") == 0
         shown = (everything + terminal.output).decode()
+    shown = re.sub("\x1b]22;[a-z]+\x07", "", shown)  # the console's own, for the shape of the pointer
     assert not [sequence for sequence in (*STEERING, "\u202e", "\x9b", "\x07", "\x1b]8;") if sequence in shown]
     assert shown.count(MARKUP + "␛]0;owned␇") > len(tour)
 

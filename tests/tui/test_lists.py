@@ -74,6 +74,8 @@ async def test_the_mouse_selects_scrolls_opens_and_switches(home, recorder):
         await user.pilot.double_click("RowList", offset=(20, 7))
         await user.sees("blocked `make part7.`", "Payload")
         assert "TIME" not in user.screen
+        await user.pilot.click("KeyLine", offset=(user.line("esc Back").index("Back"), 0))
+        await user.sees("TIME")
 
 
 async def test_the_filter_completes_remembers_and_survives_a_mistake(home, recorder):

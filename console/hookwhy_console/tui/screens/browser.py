@@ -9,7 +9,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from hookwhy.errors import HookwhyError
 from hookwhy.store.filter import EVERYTHING, Filter
@@ -27,6 +27,7 @@ from hookwhy_console.tui.view import View, capped, saying
 from hookwhy_console.tui.widgets.bars import NoticeBar, WarningBar
 from hookwhy_console.tui.widgets.document_view import DocumentView
 from hookwhy_console.tui.widgets.filter_bar import FilterBar
+from hookwhy_console.tui.widgets.key_line import KeyLine
 from hookwhy_console.tui.widgets.labels import dotted, label, set_title
 from hookwhy_console.tui.widgets.row_list import RowList
 from hookwhy_console.tui.widgets.tabs import Tabs
@@ -88,7 +89,7 @@ class Browser(RecordScreen):
             yield self.pane
         yield self._notice
         yield self.filter_bar
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyLine()
 
     def on_mount(self) -> None:
         self._arrange()

@@ -9,7 +9,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from hookwhy.config import load_config
 from hookwhy.errors import HookwhyError
@@ -24,6 +24,7 @@ from hookwhy_console.tui.pump import Pump
 from hookwhy_console.tui.screens.base import ConsoleScreen, capitalised
 from hookwhy_console.tui.tones import FAINT, HEADING, STRONG
 from hookwhy_console.tui.widgets.document_view import DocumentView
+from hookwhy_console.tui.widgets.key_line import KeyLine
 from hookwhy_console.tui.widgets.labels import label
 from hookwhy_console.tui.widgets.line_input import LineInput
 from hookwhy_console.tui.widgets.tabs import Tabs
@@ -61,7 +62,7 @@ class ExportScreen(ConsoleScreen):
             yield Static("Save as")
             yield self._name_input
         yield self._status
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyLine()
 
     def on_mount(self) -> None:
         self.previewing.request()

@@ -4,13 +4,13 @@ from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.widgets import Footer
 
 from hookwhy_console.present import Tone
 from hookwhy_console.tui.details.parts import text
 from hookwhy_console.tui.document import Document
 from hookwhy_console.tui.screens.record import RECORD_KEYS, RecordScreen
 from hookwhy_console.tui.widgets.document_view import DocumentView
+from hookwhy_console.tui.widgets.key_line import KeyLine
 from hookwhy_console.tui.widgets.tabs import Tabs
 from hookwhy_console.tui.workspace import Workspace
 
@@ -30,7 +30,7 @@ class Reading(RecordScreen):
     def compose(self) -> ComposeResult:
         yield Tabs()
         yield self.pane
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyLine()
 
     def on_mount(self) -> None:
         self.run_worker(self._load(), group="loading")

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.events import Key
-from textual.widgets import Footer, TextArea
+from textual.widgets import TextArea
 
 from hookwhy.diagnose.explain import most_telling
 from hookwhy.errors import HookwhyError
@@ -27,6 +27,7 @@ from hookwhy_console.tui.screens.record import RecordScreen
 from hookwhy_console.tui.tones import STRONG, styles_of
 from hookwhy_console.tui.views.words import attempted
 from hookwhy_console.tui.widgets.document_view import DocumentView
+from hookwhy_console.tui.widgets.key_line import KeyLine
 from hookwhy_console.tui.widgets.labels import set_title
 from hookwhy_console.tui.widgets.tabs import Tabs
 from hookwhy_console.tui.workspace import Workspace
@@ -89,7 +90,7 @@ class ReplayScreen(RecordScreen):
         yield self._command
         yield self._payload
         yield self.pane
-        yield Footer(compact=True, show_command_palette=False)
+        yield KeyLine()
 
     def on_mount(self) -> None:
         self.run_worker(self._prepare(), group="loading")
