@@ -25,6 +25,30 @@ PLACES = [
     "TOKEN=§&&make",
     "TOKEN=§;rm -rf build",
     "ENV API_KEY §",
+    "DB_PW=§",
+    "set -x API_KEY §",
+    'password = """§"""',
+    "define('DB_PASSWORD', '§');",
+    'os.getenv("API_KEY", "§")',
+    '<add key="ApiKey" value="§"/>',
+    "CREATE USER app WITH LOGIN PASSWORD '§';",
+    "alter user app identified by '§';",
+    "redis-cli -h db -a § ping",
+    "mongosh -u app -p §",
+    "npm config set //example.com/:_authToken §",
+    "gh secret set DEPLOY --body §",
+    "echo § | docker login -u me --password-stdin",
+    "db:\n  password: |\n    §\n  user: app",
+    "     3→token: >-\n     4→  §\n     5→user: app",
+    "+password: |\n+  §\n+user: app",
+    "password:\n  §\nuser: app",
+    "secrets:\n  prod:\n    db: '§'\n    host: db1.example.com\nregion: eu-west-1",
+    "env:\n- name: DB_PASSWORD\n  value: §\n- name: MODE\n  value: fast1",
+    "data:\n  db: §\nkind: Secret\n---\nkind: ConfigMap\ndata:\n  mode: fast1",
+    '{"data": {"db": "§"}, "kind": "Secret", "metadata": {"uid": "a1b2c3"}}',
+    '{"secrets": {"prod": {"db": "§", "user": "app1"}}, "zone": "west1"}',
+    """curl -d '{"token": {"type": "bearer", "value": "§"}}' example.com""",
+    '{"passwords": ["§"], "secrets": ["db_password"]}',
     "git clone https://x-access-token:§@example.com/a.git",
     "https://example.com/v1?key=§",
     '{"api_keys": ["§"]}',
@@ -76,6 +100,14 @@ ORDINARY = [
     "sha256:" + noise(64, alphabet="0123456789abcdef"),
     "session 944463e2-3583-4e21-8876-cd54ef994089 toolu_0193ed4f320b9046709040ee",
     "/home/dev/.claude/projects/-home-dev-project/task-runner-with-a-very-long-name/secret/token.py:12:import os",
+    "PASS: test_login\ntests pass: 42",
+    "[tool]\nx = 1\n\ndef f():\n    password = user_input\n",
+    "secrets:\n  - db_password\nsecret:\n  secretName: tls\n  defaultMode: 420",
+    "secrets:\n  db:\n    file: ./db.txt\n    external: true",
+    "token: >-\n  ${{ secrets.X }}\npassword:\n  type: string\n  format: password",
+    "Args:\n  password:\n    What the user typed.\nif token:\n    login",
+    '{"password": {"type": "string", "minLength": 8, "tooShort": "Use more letters"}, "cookie": {"version": "0.5.0"}}',
+    "docker run mongo -p 27017:27017",
     "pip install sk-learn-extra-long-package-name",
     '{"input_tokens": 1200, "max_tokens": 4096, "totalTokenCount": 1240, "token": 42, "token_type": "bearer"}',
     '{"password": null, "secret": false, "token": "", "key": "name", "credentials": "include"}',
@@ -159,6 +191,8 @@ def test_real_payloads_survive():
         (r'{"url": "https:\/\/me:swordfish@example.com\/"}', r'{"url": "https:\/\/me:[masked]@example.com\/"}'),
         (r'{"a": "\u0070assword\u003dswordfish \ud83d"}', r'{"a": "\u0070assword\u003d[masked] \ud83d"}'),
         ("password: !QAZ2wsx", "password: [masked]"),
+        ("[db]\nuser = app\npassword = correct_horse\n", "[db]\nuser = app\npassword = [masked]\n"),
+        ("secret: |\n  one line\n\n  and: more\nuser: app", "secret: |\n  [masked]\nuser: app"),
         ("password: SWORD_FISH", "password: [masked]"),
         ("password=Sword.Fish", "password=[masked]"),
         ("PASSWORD=p@ss(w0rd)", "PASSWORD=[masked]"),
@@ -224,6 +258,20 @@ def test_extra_patterns_cannot_break_json_or_eat_the_mark():
     assert not is_masked("masked")
 
 
+def test_a_secret_is_masked_where_it_is_repeated_bare():
+    for depth in range(3):
+        text = f"deploy --token {PASSWORD}\nrefused ({PASSWORD})"
+        assert mask(nested(text, depth)) == (nested(text.replace(PASSWORD, MARK), depth), 2)
+        known = Masker().secrets_in(nested(f"--token {PASSWORD}", depth))
+        assert Masker().mask(f"found {PASSWORD}.", known) == (f"found {MARK}.", 1)
+    assert Masker().mask_argv(["x", PASSWORD, "--token", PASSWORD]) == ("x", MARK, "--token", MARK)
+
+
+def test_an_ordinary_word_is_not_followed_for_being_a_password():
+    assert mask("PGPASSWORD=postgres psql -U postgres")[0] == f"PGPASSWORD={MARK} psql -U postgres"
+    assert mask("PGPASSWORD=abc123 git show 9fabc123e")[0] == f"PGPASSWORD={MARK} git show 9fabc123e"
+
+
 def test_argv():
     argv = ["curl", "--token", "two words", "-u", "me:§", "--api-key=a b c", "--token", "$T", "-H", "X-Api-Key: §", "x"]
     expected = [word.replace("two words", "§").replace("a b c", "§").replace("§", MARK) for word in argv]
@@ -265,6 +313,15 @@ HOSTILE = [
     *("password=", "password=$", "token=a(", "token=a.", 'password="', "token='$", "token", "--token ", "token=1&"),
     *("Cookie: ", "Cookie: a=$", "Authorization: Digest $", "<token>", "bearer ", "://a:", "curl -u ", "mysql "),
     *("eyJ", "-eyJ", "eyJaaaaaaaaa ", "sk-", "SG.", "\\", '\\"', "\\u005c", '"', '["token",', '"\n', " ", "\n", "[\n"),
+    *(
+        '"secrets":{',
+        '"token":{"a":',
+        "secrets:\n ",
+        "token: |\n ",
+        "[a]\npassword = a_b\n",
+        "echo a|",
+        "--token a1b2c3 ",
+    ),
     *(KEY_BEGIN, KEY_END, KEY_LINES[0] + "\n", "1", "a", ")"),
 ]
 

@@ -1,7 +1,7 @@
 """Finding where a hook repeated private text, though it may have quoted, escaped, wrapped or shortened it."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from hookwhy.privacy.edits import Unescaped
 from hookwhy.privacy.reduce import reduce_text
@@ -10,6 +10,7 @@ from hookwhy.privacy.reduce import reduce_text
 _WORD = re.compile(r"\[masked\]|<\d+ characters?>|\\+[nrt]|([\u0e00-\u0eff\u2e80-\ud7ff]|[^\W\u2e80-\ud7ff]+)")
 _END = 8  # this much of either end of a rare word gives it away, wherever it was cut
 _SHORTEST = 4
+_OPENING = "…"
 Span = tuple[int, int]
 
 
@@ -26,14 +27,19 @@ class Phrases:
             words = [word.casefold() for word in _WORD.findall(text) if word]
             if len(words) >= self.length:
                 self.hashes.update(map(hash, zip(*(words[start:] for start in range(self.length)), strict=False)))
+                self.hashes.add(hash((_OPENING, *words[:2])))
             elif len("".join(words)) >= _SHORTEST:
                 self.hashes.add(hash(tuple(words)))
             self.hashes.update(end for word in set(words) if _is_rare(word) for end in _ends(word))
 
-    def find(self, words: Sequence[str]) -> Iterator[Span]:
+    def find(self, words: Sequence[str], shortened: Container[int]) -> Iterator[Span]:
+        """`shortened` has the places of the words that an ellipsis follows. There a text's first two are enough."""
         for start, word in enumerate(words):
             if len(word) >= _END and not self.hashes.isdisjoint(_ends(word)):
                 yield start, start + 1
+            is_short = start + 1 in shortened or start + 2 in shortened
+            if is_short and hash((_OPENING, *words[start : start + 2])) in self.hashes:
+                yield start, start + 2
             for end in range(start + 1, min(start + self.length, len(words)) + 1):
                 if hash(tuple(words[start:end])) in self.hashes:
                     yield start, end
@@ -56,9 +62,10 @@ def find_echoes(text: str, private: Sequence[Phrases], public: Sequence[str] = (
     while True:
         found = [match for match in _WORD.finditer(text) if match[1]]
         words = [match[1].casefold() for match in found]
-        for first, last in (span for phrases in private for span in phrases.find(words)):
+        shortened = {place for place, match in enumerate(found) if text.startswith(("...", "…"), match.end())}
+        for first, last in (span for phrases in private for span in phrases.find(words, shortened)):
             if f" {' '.join(words[first:last])} " not in shown:
-                start, end = found[first].start(), found[last - 1].end()
+                start, end = found[first].start(), found[last if last in shortened else last - 1].end()
                 for level in reversed(levels):
                     start, end = level.offset(start), level.offset(end)
                 spans.append((start, end))

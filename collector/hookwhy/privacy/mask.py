@@ -1,10 +1,11 @@
 """Masking secrets in any text. Lines of JSON are read as JSON, so they stay valid and otherwise unchanged."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
-from hookwhy.privacy import names, private_keys, shapes
+from hookwhy.privacy import names, nested, private_keys, repeats, shapes
 from hookwhy.privacy.edits import MARK, Edit, Unescaped, apply, shift
 
 __all__ = ["MARK", "Masker", "is_masked"]
@@ -34,22 +35,23 @@ class Masker:
         """`patterns` are the user's own. Where one has a group named `secret`, only that group is masked."""
         self._extra: list[_Finder] = [partial(_find_pattern, re.compile(pattern)) for pattern in patterns]
 
-    def mask(self, text: str) -> tuple[str, int]:
-        """The masked text, and how many secrets were masked just now."""
+    def mask(self, text: str, known: Sequence[str] = ()) -> tuple[str, int]:
+        """The masked text, and how many secrets were masked just now. `known` comes from `secrets_in`."""
         total = 0
         # Masking one secret can change how the text around it reads, so go on until nothing changes.
         for _ in range(_PASSES):
-            finders = self._finders(text)
-            edits = list(_find(text, finders, 0)) if finders else []
-            if private_keys.HINT in text:
-                edits += private_keys.find_private_keys(text)
-            if not edits:
+            if not (edits := self._edits(text, known)):
                 break
+            known = repeats.worth_following([*known, *(text[start:end] for start, end, _ in edits)])
             text, changes = apply(text, edits)
             total += changes
             if not changes:
                 break
         return text, total
+
+    def secrets_in(self, text: str) -> tuple[str, ...]:
+        """To mask in whatever was written in answer to `text`, where no name or flag may give them away."""
+        return repeats.worth_following(text[start:end] for start, end, _ in self._edits(text, ()))
 
     def mask_argv(self, argv: Sequence[str]) -> tuple[str, ...]:
         """A secret is often the word after a flag, so the words are also read together, as a command line."""
@@ -64,7 +66,18 @@ class Masker:
             if whole := _secret_after(previous, word) or _secret_assigned(word):
                 own.append(whole)
             masked.append(self.mask(apply(word, own)[0])[0])
+        if masked != list(argv) and (known := self.secrets_in(shlex.join(argv))):
+            return tuple(self.mask(word, known)[0] for word in masked)
         return tuple(masked)
+
+    def _edits(self, text: str, known: Sequence[str]) -> list[Edit]:
+        finders = self._finders(text)
+        if present := [secret for secret in known if secret in text or "\\" in text]:
+            finders.append(partial(repeats.find_repeats, present))
+        edits = list(_find(text, finders, 0)) if finders else []
+        if private_keys.HINT in text:
+            edits += private_keys.find_private_keys(text)
+        return edits
 
     def _finders(self, text: str) -> list[_Finder]:
         """Only the rules that could match. Most records need none, and this is all that they cost."""
@@ -76,7 +89,7 @@ class Masker:
         lower = names.lower_case(text)
         finders = self._extra.copy()
         if names.may_name_a_secret(text, lower):
-            finders.append(names.find_named)
+            finders += (names.find_named, nested.find_in_objects, nested.find_in_yaml)
         for pattern in shapes.possible_contexts(lower):
             finders.append(partial(shapes.find_in_context, pattern=pattern))
         if shapes.may_hold_token(text):
@@ -112,6 +125,8 @@ def _find_in_json(text: str, finders: list[_Finder], depth: int) -> Iterator[Edi
     kind: names.Named | None = None  # of the key that this value, or the list that it is in, belongs to
     label: names.Named | None = None  # {"name": "DB_PASSWORD", "value": …}
     in_list = False
+    if nested.find_in_objects in finders:
+        yield from nested.find_in_objects(text)
     for token in _JSON_VALUE.finditer(text):
         gap, position = (position, token.start()), token.end()
         is_key = _KEY_END.match(text, position)

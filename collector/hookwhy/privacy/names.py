@@ -15,7 +15,7 @@ class Named(Enum):
     COOKIE = auto()
 
 
-_HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "auth", "cookie")
+_HINTS = ("pass", "pwd", "_pw", "secret", "token", "key", "credential", "auth", "cookie")
 
 _HINT = re.compile("|".join(_HINTS))
 _PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
@@ -24,7 +24,7 @@ _KEY_KINDS = (
     "subscription|service|role|admin|deploy|webhook|hmac|jwt"
 )
 _ENDINGS = (
-    (Named.PASSWORD, re.compile(r"(?:pass_?(?:word|phrase|code)|passwd|(?:^|_)pass|_pwd|^sshpass|secret)$")),
+    (Named.PASSWORD, re.compile(r"(?:pass_?(?:word|phrase|code)|passwd|(?:^|_)pass|_pwd?|^sshpass|secret)$")),
     (Named.TOKEN, re.compile(rf"(?:token|(?:{_KEY_KINDS})_?key|api_?keys|credentials?|(?:^|_)auth)$")),
     (Named.HEADER, re.compile(r"authorization$")),
     (Named.COOKIE, re.compile(r"(?:^|_)cookie$")),
@@ -39,6 +39,12 @@ _VARIABLE = re.compile(r"(?:^|_)(?:password|secret|token|api_key)_")
 _ABOUT_A_SECRET = re.compile(
     r"_(?:file|path|dir|url|uri|endpoint|id|name|arn|type|count|limit|budget|length|len|size|ttl|timeout|expiry|"
     r"seconds|ms|days|header|prefix|env|var|field|helper|command|cmd|re|regex|patterns?|enabled|required|store|mode)$"
+)
+_HOLDER = re.compile(r"(?:^|_)(?:secrets?|passwords?|credentials|api_?keys)$")
+_DESCRIPTION = re.compile(
+    r"_(?:description|title|label|placeholder|hint|help|message|error|format|kind|version|resolved|integrity|license|"
+    r"ref|source|target|provider|driver|environment|namespace|region|host|port|user|username|login|email|database|"
+    r"scopes?|algorithm|method|key|property|at|date|account|project|profile|from|engine|status)$"
 )
 _PLAIN_KEY = re.compile(r"(?:public|pub|primary|foreign|sort|partition|cache|hash|object|storage|idempotency)_key$")
 
@@ -71,13 +77,20 @@ _EXPRESSION = re.compile(r"[&*!]?[A-Za-z_][\w]*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)
 _IDENTIFIER = re.compile(r"[&*!]?[A-Za-z_]+\d?(?:(?:\??\.|::|->)[A-Za-z_]+\d?)*[!?:]?")
 _TYPE = re.compile(r"(?:[A-Z]{1,2}[a-z]+\d?)+(?:Str|String|Token|Auth|Key|Field|Type|Generator)")
 _METAVARIABLE = re.compile(r"(?:YOUR|MY|THE|API|ACCESS|AUTH|CLIENT|TOKEN|KEY|PASS|WORD|SECRET|VALUE|TEXT|STRING|_)+")
+_DECLARATION = re.compile(r"""(?:ENV |setenv |set -[gUx]+ |(?:define|[gs]etenv|environ\.get)\(["'])\Z""")
+_ATTRIBUTE = re.compile(r'value="([^"\n]{1,256}+)"')
+_TRIPLE_QUOTED = re.compile(r"""[bfru]?(?:"{3}([^"]{1,4096}+)"{3}|'{3}([^']{1,4096}+)'{3})""")
+_INI_MARGIN = re.compile(r"(?: *+\d++[→\t])?[+-]?[ \t]*+")
+_INI_SECTION = re.compile(rf"{_INI_MARGIN.pattern}\[[\w .:-]++\]\s*+")
+_INI_LINE = re.compile(rf"{_INI_MARGIN.pattern}(?:[\w.-]++ *+=|[#;]|\s*+$)")
+_INI_VALUE = re.compile(r"[\w.!?*&-]{1,256}+[ \t\r]{0,40}+(?:\n|\Z)")
 _LOOK_AHEAD = 256
 
 
 @lru_cache(maxsize=4096)
 def kind_of(name: str) -> Named | None:
     """What sort of secret a key, flag or variable of this name holds, if any."""
-    words = "_".join(_PARTS.findall(name)).lower()
+    words = _words(name)
     stem = _SUFFIX.sub("", words)
     if _NOT_SECRET.search(stem):
         return None
@@ -89,6 +102,22 @@ def kind_of(name: str) -> Named | None:
     if name.isupper() and not _ABOUT_A_SECRET.search(words) and not _PLAIN_KEY.search(stem):
         return Named.TOKEN if stem.endswith("_key") or _VARIABLE.search(words) else None
     return None
+
+
+@lru_cache(maxsize=4096)
+def holds_secrets(name: str) -> bool:
+    """Whether the values in an object of this name are secrets, whatever their own names."""
+    words = _words(name)
+    return bool(_HOLDER.search(words)) and not _NOT_SECRET.search(words)
+
+
+def describes_a_secret(name: str) -> bool:
+    words = f"_{_words(name)}"
+    return bool(_ABOUT_A_SECRET.search(words) or _DESCRIPTION.search(words))
+
+
+def _words(name: str) -> str:
+    return "_".join(_PARTS.findall(name)).lower()
 
 
 def is_reference(value: str) -> bool:
@@ -122,7 +151,8 @@ def may_name_a_secret(text: str, lower: str) -> bool:
         while (at := lower.find(hint, position)) >= 0:
             rest = _NAME_REST.match(text, at + len(hint))
             start, position = _name_start(text, at), rest.end() if rest else at + 1
-            if kind_of(text[start:position]) or text[max(0, start - 1) : start] == "\\":  # perhaps after an escape
+            name, escaped = text[start:position], text[max(0, start - 1) : start] == "\\"
+            if kind_of(name) or holds_secrets(name) or escaped:  # `\ntoken` is an escape, then a name
                 return True
     return False
 
@@ -158,17 +188,24 @@ def _read_value(text: str, kind: Named, name: str, before: str, after: re.Match[
         end = text.find("<", start, start + _LOOK_AHEAD)
         element = before == "<" and end > 0 and text.startswith(f"</{name}>", end)
         return (_literal(kind, text, start, end), end) if element else (None, start)
-    if sign == "," and not (after["close"] and (flag or kind is Named.HEADER)):
+    at = after.end("rest") - len(name)
+    lead = text[max(0, at - 16) : at]
+    declared = name.startswith(("aws_", "_auth")) or (name.isupper() and _DECLARATION.search(lead) is not None)
+    if sign == "," and not (after["close"] and (flag or declared or kind is Named.HEADER)):
         return None, start
-    lead = text[max(0, after.end("rest") - len(name) - 8) : after.end("rest") - len(name)]
-    declared = name.startswith("aws_") or (name.isupper() and lead.endswith(("ENV ", "setenv ")))
+    if sign == ":" and name.lower() == "pass" and _is_test_result(name, lead, text[start : start + 6]):
+        return None, start
+    if not sign and after["close"] and (attribute := _ATTRIBUTE.match(text, start)):
+        return _literal(kind, text, *attribute.span(1)), attribute.end()
     if lead.endswith("://") or (not sign and (after["close"] or not (flag or declared))):
         return None, start
-    if quoted := _QUOTED.match(text, start):
+    if quoted := _TRIPLE_QUOTED.match(text, start) or _QUOTED.match(text, start):
         if before in ("'", '"') and not after["close"] and text[start] == before:
             return None, start  # the quote closes the text that the name is in: input("Password: ")
         value = quoted[quoted.lastindex or 0]
-        if (not after["close"] and value[:1] in " ),;") or (sign == "," and not flag and not _SCHEME.match(value)):
+        if (not after["close"] and value[:1] in " ),;") or (
+            sign == "," and not (flag or declared) and not _SCHEME.match(value)
+        ):
             return None, start
         return _literal(kind, text, *quoted.span(quoted.lastindex or 0)), quoted.end()
     if sign == ",":
@@ -181,9 +218,10 @@ def _read_value(text: str, kind: Named, name: str, before: str, after: re.Match[
         return None, start
     start, end = bare.start(), bare.start() + len(bare[0].rstrip(";,&|}]" + ")" * ("(" not in bare[0])))
     value = text[start:end][:_LOOK_AHEAD]
+    assigned = after["sign"] == "=" and (flag or before in ("?", "&", ";") or (name.isupper() and "(" not in value))
     if flag and not sign:
         code = value.startswith(("-", "<", ">", "|", "[")) or _METAVARIABLE.fullmatch(value) is not None
-    elif after["sign"] == "=" and (flag or before in ("?", "&", ";") or (name.isupper() and "(" not in value)):
+    elif assigned or (sign == "=" and _INI_VALUE.match(text, start) and _is_in_section(text, at)):
         code = False
     else:
         in_statement = name.startswith(("self.", "this.")) or text.endswith(f", {name}", 0, after.end("rest"))
@@ -192,6 +230,18 @@ def _read_value(text: str, kind: Named, name: str, before: str, after: re.Match[
     if code or text.startswith(MARK, start):
         return None, bare.end()
     return _literal(kind, text, start, end), end
+
+
+def _is_test_result(name: str, lead: str, value: str) -> bool:
+    """`PASS: test_login` and `tests pass: 42`. In YAML such a key is indented."""
+    return not lead.endswith("  ") and (name == "PASS" or re.match(r"\d{1,4}\b", value) is not None)
+
+
+def _is_in_section(text: str, at: int) -> bool:
+    """Whether this line is in an `.ini` file, where a bare word is a value and never a variable."""
+    *above, margin = text[max(0, at - 2 * _LOOK_AHEAD) : at].split("\n")
+    other = next((line for line in reversed(above) if not _INI_LINE.match(line)), "")
+    return _INI_MARGIN.fullmatch(margin) is not None and _INI_SECTION.fullmatch(other) is not None
 
 
 def _read_header(text: str, kind: Named, start: int) -> tuple[Edit | None, int]:

@@ -55,6 +55,12 @@ _CONTEXTS = (
     ("mysql -p", rf"\bmysql(?:dump|admin)?{_OPTIONS}-p{_WORD}"),
     ("sshpass", rf"\bsshpass +-p *{_WORD}"),
     ("login -p", rf"\b(?:docker|podman|az|registry) login{_OPTIONS}-p +{_WORD}"),
+    ("redis-cli", rf"\bredis-cli{_OPTIONS}-a +{_WORD}"),
+    ("mongo -p", rf"\bmongo(?:sh|dump|restore|import|export){_OPTIONS}-p +(?!\d+:\d){_WORD}"),
+    ("secret set", rf"\bgh secret set{_OPTIONS}(?:-b|--body)[ =]{_WORD}"),
+    ("-stdin echo", rf"\becho (?:-n )?{_WORD} *\|[^\n;&|]{{0,400}}? --password-stdin"),
+    ("password '", r"(?i)\b(?:user|role) \S{1,128} (?:[a-z]{1,16} ){0,6}password '([^'\n]{1,256})'"),
+    ("identified", r"(?i)\bidentified (?:with \w{1,40} )?by '([^'\n]{1,256})'"),
     ("login machine", rf"\bmachine \S{{1,128}}\s+login \S{{1,128}}\s+password +{_WORD}"),
 )
 _COMPILED = [(hints.split(), re.compile(pattern)) for hints, pattern in _CONTEXTS]

@@ -1,0 +1,29 @@
+"""Secrets that were recognised in one place and are repeated bare in another, as a scanner reports its find."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from hookwhy.privacy.edits import MARK, Edit, Unescaped
+
+_MOST = 32  # each costs one search of the text, and masking must stay linear
+_LONGEST = 256
+# `postgres`, `my-app` and `5432` are passwords in one place and ordinary words everywhere else.
+_ORDINARY = re.compile(r"[A-Za-z_. /-]{0,19}|[\d_. /:-]*|[a-z_. /-]*|.{0,5}")
+
+
+def worth_following(values: Iterable[str]) -> tuple[str, ...]:
+    """Those that could be nothing but the secret, wherever they stand."""
+    spellings = (each for value in values if len(value) <= _LONGEST for each in (value, Unescaped(value).text))
+    distinct = dict.fromkeys(each.strip('"') for each in spellings if MARK not in each)
+    return tuple(islice((each for each in distinct if not _ORDINARY.fullmatch(each)), _MOST))
+
+
+def find_repeats(secrets: Sequence[str], text: str) -> Iterator[Edit]:
+    for secret in secrets:
+        end = 0
+        while (start := text.find(secret, end)) >= 0:
+            end = start + len(secret)
+            # A short one inside a longer word, such as a hash, is chance.
+            if len(secret) >= 12 or not (text[max(0, start - 1) : start].isalnum() or text[end : end + 1].isalnum()):
+                yield Edit(start, end)
