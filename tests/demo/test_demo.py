@@ -41,6 +41,11 @@ def test_headless_it_tells_the_whole_story_and_keeps_it(scratch, monkeypatch):
     assert [(each.agent, each.state) for each in stored(SESSIONS)] == [
         (name, "ended") for name in ("claude", "gemini", "codex")
     ]
+    assert [(each.tokens, bool(each.cost_usd)) for each in stored(SESSIONS)] == [
+        (77_920, True),
+        (19_480, False),
+        (14_610, False),
+    ]
     runs = stored(RUNS)
     told = {(run.command.rpartition("/")[2], run.effect, run.status, run.exit_code, run.failed_open) for run in runs}
     assert told >= {

@@ -1,5 +1,6 @@
 """A stand-in for an agent. It announces events, runs the hooks in its settings, and obeys what they answer."""
 
+import json
 import threading
 import uuid
 from dataclasses import replace
@@ -7,10 +8,13 @@ from dataclasses import replace
 from hookwhy import agents
 from hookwhy.agents.base import Launch
 from hookwhy.capture.launcher import witness_command
+from hookwhy.home import write_private
 from hookwhy.model import BLOCKS, Effect, HookEntry, Json, Kind
 from hookwhy.replay.editing import encode
 from hookwhy.replay.firing import Shot, combined, fire_together, picked
 from hookwhy_console.demo.stage import Project, Stage
+
+_TOKENS_A_STEP = 4870
 
 
 class InterruptedPlayError(Exception):
@@ -26,7 +30,10 @@ class Actor:
         # A machine may have managed hooks too, and those are not the demo's to run.
         configured = self._agent.load_config(self._place).entries
         self._entries = [entry for entry in configured if entry.file.startswith(self._place.project)]
-        self._known: Json = {"session_id": str(uuid.uuid4())}
+        session = str(uuid.uuid4())
+        self._transcript, self._usage, self._tokens = stage.transcripts / f"{session}.jsonl", project.usage, 0
+        write_private(self._transcript, b"")
+        self._known: Json = {"session_id": session, "transcript_path": str(self._transcript)}
         self._subagent: Json = {}
         self._task: Json = {}
 
@@ -50,6 +57,7 @@ class Actor:
         self.call(self._agent.shell_tool or "", {"command": command}, output)
 
     def call(self, tool: str, given: Json, output: str = "") -> None:
+        self._spend()
         facts = {"tool_input": given, "tool_use_id": f"call_{uuid.uuid4().hex[:20]}"}
         if self._announce(Kind.PRE_TOOL, tool, facts) not in BLOCKS:
             self._announce(Kind.POST_TOOL, tool, facts | {"tool_response": {"output": output}})
@@ -70,8 +78,14 @@ class Actor:
 
     def answer(self, text: str, again: bool = False) -> bool:
         """Whether the turn is over."""
+        self._spend()
         facts = {"last_assistant_message": text, "prompt_response": text, "stop_hook_active": again}
         return self._announce(Kind.STOP, facts=facts) not in (Effect.BLOCKED, Effect.CONTINUED)
+
+    def _spend(self) -> None:
+        self._tokens += _TOKENS_A_STEP
+        with self._transcript.open("a") as transcript:
+            print(json.dumps(self._usage(self._tokens)), file=transcript)
 
     def _announce(self, kind: Kind, tool: str | None = None, facts: Json | None = None) -> Effect:
         if self._stop.wait(self._pace * (0.3 if kind is Kind.POST_TOOL else 1)):

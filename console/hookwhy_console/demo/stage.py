@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -33,6 +33,7 @@ class Project:
     settings: str
     root: str  # how a hook's command names the project's folder
     hooks: Sequence[Hook]
+    usage: Callable[[int], Json]  # the row of its agent's transcript that says this many tokens are spent
 
 
 STOREFRONT = Project(
@@ -51,6 +52,7 @@ STOREFRONT = Project(
         Hook("PostToolUse", "Edit|Write", "typecheck.py"),
         Hook("Stop", None, "require-tests.py"),
     ],
+    lambda spent: {"type": "cost-state", "modelUsage": {"demo": {"inputTokens": spent}}, "totalCostUSD": spent * 3e-6},
 )
 HANDBOOK = Project(
     "handbook",
@@ -58,8 +60,16 @@ HANDBOOK = Project(
     ".gemini/settings.json",
     "$GEMINI_PROJECT_DIR/",
     [Hook("BeforeTool", "run_shell_command", "no-publish.sh"), Hook("BeforeTool", "write_file", "lint-prose.sh")],
+    lambda spent: {"id": "demo", "tokens": {"total": spent}},
 )
-BILLING = Project("billing", "codex", ".codex/hooks.json", "", [Hook("PreToolUse", "Bash", "guard-sql.py")])
+BILLING = Project(
+    "billing",
+    "codex",
+    ".codex/hooks.json",
+    "",
+    [Hook("PreToolUse", "Bash", "guard-sql.py")],
+    lambda spent: {"payload": {"type": "token_count", "info": {"total_token_usage": {"total_tokens": spent}}}},
+)
 PROJECTS = (STOREFRONT, HANDBOOK, BILLING)
 
 
@@ -77,6 +87,10 @@ class Stage:
     def worker(self) -> Path:
         return self.folder / STOREFRONT.name / "worker.py"
 
+    @property
+    def transcripts(self) -> Path:
+        return self.folder / ".transcripts"
+
     def place(self, project: Project) -> Place:
         return Place(str(self.folder / project.name), self.env)
 
@@ -88,6 +102,7 @@ class Stage:
         self.home.prepare()
         make_private_folder(self.folder)
         make_private_folder(self.folder / "bin")
+        make_private_folder(self.transcripts)
         python = self.folder / "bin" / "python3"
         python.unlink(missing_ok=True)
         python.symlink_to(os.path.realpath(sys.executable))
