@@ -151,7 +151,7 @@ class Tally:
 
     def __str__(self) -> str:
         parts = [f"{self.counts[change]:,} {change}" for change in Change if self.counts[change]]
-        aside = f" ({self._altered:,} with the same effect but another answer)" if self._altered else ""
+        aside = f"; {self._altered:,} kept the effect but answered otherwise" if self._altered else ""
         return (", ".join(parts) or "nothing was replayed") + aside
 
 

@@ -152,3 +152,29 @@ def test_nothing_is_exported_while_the_patterns_are_in_doubt(home, recorder, exp
     home.config.write_text("secret_pattern = ['ACME']")
     with pytest.raises(HookwhyError, match=r"config\.toml:1: unknown key"):
         export()
+
+
+def test_the_first_few_letters_of_a_prompt_are_an_echo_too(recorder, export):
+    sent = payload("UserPromptSubmit", prompt="my merger quokka plans are private")
+    recorder.run(sent, exit_code=2, stderr=f"Refused: {sent['prompt'][:14]}... Try again")
+    assert of_type(export(to="jsonl"), "run")[0]["reason"] == "Refused: <14 characters>... Try again"
+
+
+def test_context_is_private_even_if_the_agent_ignored_it(recorder, export):
+    recorder.run(payload("UserPromptSubmit"), stdout=json.dumps({"hookSpecificOutput": {"additionalContext": PROMPT}}))
+    assert "additionalContext" in (report := export())
+    assert leaked([report, export(to="jsonl")]) == []
+
+
+def test_a_secret_that_a_scanner_quotes_is_masked_in_what_was_captured_in_full(home, recorder, export):
+    (home.root / "config.toml").write_text('capture = "full"')
+    recorder.run(payload(command="deploy --token c9f8e7d6"), exit_code=2, stderr="Found c9f8e7d6")
+    rows = export(to="jsonl", bodies=True)
+    assert of_type(rows, "run")[0]["reason"] == "Found [masked]"
+    assert "c9f8e7d6" not in json.dumps(rows)
+
+
+def test_the_timeline_names_a_hook_by_its_script_and_shows_that_it_failed_open(recorder, export):
+    recorder.run(payload(), '"$CLAUDE_PROJECT_DIR"/.claude/hooks/protect-files.sh', exit_code=1, stderr="Blocked")
+    assert "| `protect-files.sh` exit 1 | proceeded, **failed open** |" in (report := export())
+    assert "hookwhy_reduced" not in report

@@ -88,3 +88,8 @@ def test_every_agent_has_a_payload_for_every_event_and_a_way_to_block(run, name)
     gate = next(event for event, spec in agent.events.items() if spec.kind is Kind.PRE_TOOL)
     (result,) = run("try", name, gate, "--json", "--", "sh", "-c", "echo refused >&2; exit 2").rows
     assert (result["effect"], result["reason"]) == ("blocked", "refused") and result["tool"]
+
+
+def test_a_secret_that_the_hook_quotes_from_its_payload_is_masked(run):
+    words = ("try", "claude", "PreToolUse", "--set", "tool_input.command=deploy --token c9f8e7d6", "--json", "--")
+    assert run(*words, "echo Found $(grep -o 'c9[a-z0-9]*d6') >&2; exit 2").rows[0]["reason"] == "Found [masked]"

@@ -143,6 +143,14 @@ class Agent(ABC):
         """An event's effect, given those of its hooks (there may be none)."""
         return min(effects, key=self.precedence.index, default=Effect.PROCEEDED)
 
+    def runs_in_sequence(self, entries: Sequence[HookEntry]) -> bool:
+        """Whether these hooks, picked for one event, run one after another and not all at once."""
+        return False
+
+    def passed_on(self, event: EventInfo, payload: Json, outcome: Outcome) -> Json:
+        """In a sequence: what the next hook is given, after one that got `payload` has ended like this."""
+        return payload
+
     def timeout_seconds(self, event: str | None, entry: HookEntry | None) -> float | None:
         spec = self.spec(event)
         seconds = (entry and entry.timeout_seconds) or spec.timeout_seconds or self.default_timeout_seconds

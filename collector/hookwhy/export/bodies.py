@@ -13,6 +13,7 @@ from hookwhy.export.moment import Moment, is_notable
 from hookwhy.model import Finding, Json, Kind
 from hookwhy.payload import parse_payload
 from hookwhy.privacy.echoes import Phrases, as_lengths, find_echoes
+from hookwhy.privacy.edits import Unescaped
 from hookwhy.privacy.reduce import is_reduced, length_of, reduce_output, reduce_payload, reduce_text
 from hookwhy.store.queries import payload_body
 from hookwhy.store.records import Body, Event, RunDetail
@@ -26,6 +27,7 @@ _PATCH = "*** Begin Patch"
 _PATCH_BODY = re.compile(r"(?:^(?!\*\*\* (?:Begin|End|Add|Update|Delete|Move) ).*\n?)+", re.MULTILINE)
 _QUOTATION = re.compile(r"`.*`", re.DOTALL)  # to the last, since what is quoted may have backticks of its own
 _PROTOCOL = "hookSpecificOutput hookEventName permissionDecision permissionDecisionReason additionalContext"
+_CONTEXT = re.compile(r'"additional_?[cC]ontext"\s*+:\s*+"((?:[^"\\]++|\\.)*+)')  # also in a reply that was ignored
 _HISTORY_BYTES = 2 << 20
 _HISTORY_PHRASES = 1_000_000
 
@@ -113,7 +115,8 @@ def _edited(detail: RunDetail, event: Event, payload: Body, private: list[Phrase
     run = detail.run
     updated = run.updated_input and _tool_input(run.updated_input, keep_target=True)
     # Context is as a rule read from files, and a rewritten input is tool input.
-    private = [*private, Phrases(3, [run.context or "", *_leaves(run.updated_input)])]
+    offered = (Unescaped(text).text for body in (detail.stdout, detail.stderr) for text in _CONTEXT.findall(body.text))
+    private = [*private, Phrases(3, [run.context or "", *offered, *_leaves(run.updated_input)])]
     public = [*public, run.command, *_leaves(updated)]
     removed = Phrases(3)
 

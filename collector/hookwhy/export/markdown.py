@@ -8,12 +8,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from hookwhy import agents
+from hookwhy.diagnose.wording import hook_name
 from hookwhy.diagnostic import signal_name
 from hookwhy.export.markup import code, fence, table
 from hookwhy.export.moment import Moment, is_notable
 from hookwhy.export.report import Item, Report
 from hookwhy.ladder import ladder
 from hookwhy.model import BLOCKS, Finding, HookEntry, RunStatus
+from hookwhy.privacy.reduce import SIZE_KEY
 from hookwhy.store.records import Body, Event, Run, RunDetail, Session
 from hookwhy.store.startups import Startup
 from hookwhy.text import SHORT_ID, count, duration, iso
@@ -220,6 +222,8 @@ def _payload(body: Body) -> list[str]:
     if not body.data:
         return []
     value = body.value
+    if isinstance(value, dict):
+        value = {key: item for key, item in value.items() if key != SIZE_KEY}
     text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
     return [f"<details><summary>Payload</summary>\n\n{fence(text, 'json', 4000)}\n\n</details>"]
 
@@ -278,9 +282,15 @@ def _startup(startup: Startup) -> Iterator[str]:
     yield from _stream("Processes", "\n".join(tree))
 
 
+def _short_name(command: str) -> str:
+    return hook_name(command).removeprefix("`").removesuffix("`")
+
+
 def _row(moment: Moment) -> list[str]:
     event = moment.event
-    hooks = [f"{code(each.run.command, 40)} {_ending(each.run)}" for each in moment.runs[:3]]
+    hooks = [f"{code(_short_name(each.run.command), 40)} {_ending(each.run)}" for each in moment.runs[:3]]
     more = [f"{len(moment.runs) - 3} more"] if len(moment.runs) > 3 else []
     effect = f"**{event.effect}**" if event.effect in BLOCKS else event.effect
+    if event.effect not in BLOCKS and any(each.run.failed_open for each in moment.runs):
+        effect = f"{effect}, **failed open**"
     return [(iso(event.at) or "")[11:19], _subject(event), code(event.summary, 60), "; ".join(hooks + more), effect]

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import fields, is_dataclass, replace
@@ -41,6 +42,7 @@ class Scrubber:
         self._db, self._config = db, config
         self._masker = Masker(config.patterns)
         self._bodies = None if include_bodies else Bodies(db, self.text)
+        self._known: tuple[str, ...] = ()  # the secrets of the record in hand, if it was stored with them
         self._homes: set[str] = set()
         self._home: re.Pattern[str] | None = None
         self._short_text = lru_cache(maxsize=_REMEMBERED)(self._clean)
@@ -49,7 +51,7 @@ class Scrubber:
 
     def text(self, text: str) -> str:
         """Masked, and with `~` for the home folder."""
-        return self._short_text(text) if len(text) < _REMEMBERED else self._clean(text)
+        return self._short_text(text) if len(text) < _REMEMBERED and not self._known else self._clean(text)
 
     def session(self, session: Session) -> Session:
         self._add_home(environment(self._db, session.environment).get("HOME"))
@@ -63,7 +65,7 @@ class Scrubber:
         self._add_home(moment.env.get("HOME"))
         if (snapshot := moment.event.snapshot) not in self._snapshots:
             self._snapshots[snapshot] = self._deep(moment.configured)
-        stored, moment = moment, self._deep(replace(moment, configured=()))
+        stored, moment = moment, self._following(replace(moment, configured=()), moment.payload.text)
         moment = replace(moment, configured=self._snapshots[snapshot])
         if _marks(moment) > _marks(stored):
             moment = _without_stumps(moment)
@@ -72,7 +74,7 @@ class Scrubber:
         return self._bodies.strip(moment, in_focus) if self._bodies else moment
 
     def startup(self, startup: Startup) -> Startup:
-        startup = self._deep(startup)
+        startup = self._following(startup, shlex.join(startup.diagnostic.command))
         whole = startup.diagnostic
         self.secrets += json.dumps(whole.to_json()).count(MARK)
         if not self._bodies or (bare := without_bodies(whole)) == whole:
@@ -83,6 +85,14 @@ class Scrubber:
         findings = startup_findings(bare, group_of(self._db, startup).count)
         kept = tuple(each for each in findings if not self._config.silences(each.code, bare.name))
         return replace(startup, diagnostic=bare, findings=self._deep(kept))
+
+    def _following(self, record: T, given: str) -> T:
+        """Also masks where the record repeats, bare, a secret that its process was `given`."""
+        self._known = self._masker.secrets_in(given)
+        try:
+            return self._deep(record)
+        finally:
+            self._known = ()
 
     def _deep(self, value: T, name: str = "") -> T:
         """Every string at any depth, so that a field added to a record later is covered too."""
@@ -107,7 +117,7 @@ class Scrubber:
         return tuple(map(self.text, self._masker.mask_argv(argv)))
 
     def _clean(self, text: str) -> str:
-        text = well_formed(self._masker.mask(text)[0])
+        text = well_formed(self._masker.mask(text, self._known)[0])
         return self._home.sub("~", text) if self._home else text
 
     def _add_home(self, folder: str | None) -> None:

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from hookwhy.agents.base import Agent, Launch
 from hookwhy.model import Effect, EventInfo, HookEntry, Outcome, Place, Verdict
+from hookwhy.payload import parse_payload
+from hookwhy.replay.editing import encode
 from hookwhy.replay.process import run_process
 
 
@@ -75,6 +77,21 @@ def fire_together(shot: Shot, hooks: Sequence[tuple[HookEntry, Launch | None]]) 
         except BaseException:
             shot.cancel.set()  # or the pool would wait for hooks that nobody is going to end
             raise
+
+
+def fire_as_agent(shot: Shot, entries: Sequence[HookEntry]) -> list[Fired]:
+    """Together, or in turn where the agent would, each on the payload as the one before left it."""
+    if not shot.agent.runs_in_sequence(entries):
+        return fire_together(shot, [(entry, None) for entry in entries])
+    answers = []
+    for entry in entries:
+        answers.append(fired := fire(shot, entry))
+        if shot.cancel.is_set():
+            break
+        shot = replace(
+            shot, payload=encode(shot.agent.passed_on(shot.event, parse_payload(shot.payload), fired.outcome))
+        )
+    return answers
 
 
 def combined(shot: Shot, answers: Iterable[Fired]) -> Effect:

@@ -27,7 +27,7 @@ def run_plan(plan: Plan, home: Home, cancel: threading.Event | None = None) -> R
     if shot.cancel.is_set() or (fired := fire(shot, plan.entry)).outcome.status is RunStatus.CANCELLED:
         return replace(plan.draft, skipped=CANCELLED)
     after = side_of(shot, fired, plan.config)
-    replay = replace(plan.draft, after=after, at=started).cleaned(_cleaner(plan.config))
+    replay = replace(plan.draft, after=after, at=started).cleaned(_cleaner(plan.config, shot))
     if plan.foreign:  # its original is in no history of the user's
         return replay
     with DocumentWriter(home, "replay") as writer:
@@ -39,7 +39,7 @@ def run_plan(plan: Plan, home: Home, cancel: threading.Event | None = None) -> R
 
 def side_of(shot: Shot, fired: Fired, config: Config) -> Side:
     """The answer as it would have been recorded: judged whole, then masked and diagnosed."""
-    clean, outcome, verdict, entry = _cleaner(config), fired.outcome, fired.verdict, fired.entry
+    clean, outcome, verdict, entry = _cleaner(config, shot), fired.outcome, fired.verdict, fired.entry
     side = Side(
         command=" ".join((entry.command, *(entry.args or ()))),
         **{
@@ -69,8 +69,9 @@ def side_of(shot: Shot, fired: Fired, config: Config) -> Side:
     )
 
 
-def _cleaner(config: Config) -> Callable[[str], str]:
+def _cleaner(config: Config, shot: Shot) -> Callable[[str], str]:
     if config.capture is Capture.FULL:
         return well_formed
     masker = Masker(config.patterns)
-    return lambda text: well_formed(masker.mask(text)[0])
+    known = masker.secrets_in(shot.payload.decode(errors="replace"))
+    return lambda text: well_formed(masker.mask(text, known)[0])

@@ -12,7 +12,7 @@ from hookwhy.diagnose.projects import settings_folder
 from hookwhy.errors import HookwhyError
 from hookwhy.model import Effect, HookEntry, Json, Kind, Place
 from hookwhy.replay import editing
-from hookwhy.replay.firing import Shot, fire_together, picked
+from hookwhy.replay.firing import Shot, fire_as_agent, picked
 from hookwhy.replay.plan import current_folder
 from hookwhy.replay.running import side_of
 from hookwhy.store.replays import Side
@@ -74,7 +74,7 @@ def plan_trial(
 def run_trial(trial: Trial, config: Config) -> tuple[Effect, list[Side]]:
     """The event's effect, and the answer of each of `trial.hooks`."""
     shot = trial.shot
-    sides = [side_of(shot, fired, config) for fired in fire_together(shot, [(hook, None) for hook in trial.hooks])]
+    sides = [side_of(shot, fired, config) for fired in fire_as_agent(shot, trial.hooks)]
     return shot.agent.combine(shot.event, [*(side.effect for side in sides), *[Effect.UNKNOWN] * trial.unsure]), sides
 
 
