@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -78,7 +79,9 @@ def test_the_exception_is_raised_again_whatever_became_of_the_supervisor(monkeyp
 def test_multiprocessing_workers(method):
     worker("")
     modes = EXPECTED if method == "fork" else ["well", "raise"]
-    done = subprocess.run([PYTHON, script("parent.py", PARENT), method, *modes], capture_output=True, text=True)
+    with tempfile.TemporaryDirectory(dir="/tmp") as short:  # a fork server's socket has room for about 100 characters
+        command = [PYTHON, script("parent.py", PARENT), method, *modes]
+        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"TMPDIR": short})
     rows = startups()
     assert {row["name"]: outcome(row) for row in rows} == {mode: EXPECTED[mode] for mode in modes}
     assert [json.loads(line) for line in done.stdout.splitlines()] == rows[1:]

@@ -37,6 +37,12 @@ def is_raw(descriptor: int) -> bool:
         return False
 
 
+def _pass_hang_up(group: int) -> None:
+    """As a shell does. The same hang-up may have ended the command already, and its status is still to be told."""
+    with suppress(OSError):
+        os.killpg(group, signal.SIGHUP)
+
+
 class TerminalChild(Child):
     def __init__(self, observers: Observers, signals: Signals) -> None:
         super().__init__(observers, signals)
@@ -177,7 +183,7 @@ class TerminalChild(Child):
             except OSError as error:
                 print(-(error.errno or 1), file=report)
             else:
-                signal.signal(signal.SIGHUP, lambda *_: os.killpg(process.pid, signal.SIGHUP))  # as a shell does
+                signal.signal(signal.SIGHUP, lambda *_: _pass_hang_up(process.pid))
                 self._signals.unblock()
                 print(process.pid, file=report)
                 while os.WIFSTOPPED(status := os.waitpid(process.pid, os.WUNTRACED)[1]):
