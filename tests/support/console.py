@@ -44,7 +44,7 @@ class User:
             await asyncio.sleep(0.02)
 
     async def sees(self, *texts):
-        await self.until(lambda: all(text in self.words for text in texts))
+        await self.until(lambda: all(text in words for words in [self.words] for text in texts))
 
     async def settle(self):
         """Until nothing more is being read or typeset."""

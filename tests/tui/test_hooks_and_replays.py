@@ -17,7 +17,7 @@ async def test_declared_against_fired(home, shop):
         await user.sees("Its latest problem", "exited 1")
         await user.press("n")
         assert "scan-secrets.sh" in user.selected and "! never" in user.selected
-        await user.sees("`bash` does not match `Bash`", "settings.json:37")
+        await user.sees("bash does not match Bash", "settings.json:37")
 
         await user.press("N", "enter")
         await user.sees("Runs of protect-main.sh", "! failed open")

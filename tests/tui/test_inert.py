@@ -8,10 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
+from rich.style import Style
 
 from hookwhy.ingest.sync import catch_up
 from hookwhy.text import inert
 from hookwhy_console.tui.columns import fit
+from hookwhy_console.tui.details.parts import prose
+from hookwhy_console.tui.document import Document, plain_text, typeset
 from tests.support.console import console
 from tests.support.processes import hookwhy
 from tests.support.recording import Recorder, payload
@@ -94,3 +97,14 @@ async def test_notices_titles_and_the_clipboard_are_inert_too(home, nasty):
 def test_a_cell_is_one_inert_line_of_its_width(texts, width, right):
     line = "".join(text for text, _ in fit([(text, "plain") for text in texts], width, right))
     assert cell_len(line) == width and inert(line) == line and "\n" not in line and "\t" not in line
+
+
+@pytest.mark.parametrize(
+    ("sentence", "coloured"),
+    [("`a.sh` blocked `rm -rf x` (see `b`).", "a.sh blocked rm -rf x (see b)."), ("It let `echo `id` x` run.", None)],
+)
+def test_backticks_give_way_to_colour_unless_they_were_recorded(sentence, coloured):
+    document, styles = Document("", [prose(sentence)]), dict.fromkeys(("plain", "accent"), Style())
+    assert plain_text(document, styles) == sentence + "\n"
+    (line,) = typeset(document, 80, styles, no_color=False)
+    assert "".join(segment.text for segment in line) == (coloured or sentence)

@@ -114,4 +114,4 @@ async def test_exporting_a_report_after_a_preview(home, shop):
         await user.press("e", "tab", "home")
         await user.type("no/")
         await user.press("enter")
-        await user.sees("Cannot write", "No such file")
+        await user.sees("Cannot write ~/code/shop/no/hookwhy-", "No such file")

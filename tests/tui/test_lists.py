@@ -37,9 +37,9 @@ async def test_a_long_list_is_read_a_stretch_at_a_time(home, recorder, way_in):
         assert {f"part{number}." for number in range(71)} <= seen
 
         await user.press("n")
-        await user.sees("blocked `make part250.`")
+        await user.sees("blocked make part250.")
         await user.press("N")
-        await user.sees("blocked `make part7.`")
+        await user.sees("blocked make part7.")
         await user.press("N")
         await user.sees("No block or problem above")
 
@@ -72,7 +72,7 @@ async def test_the_mouse_selects_scrolls_opens_and_switches(home, recorder):
         await user.settle()
         assert "part5." in user.selected and "part1." not in user.screen
         await user.pilot.double_click("RowList", offset=(20, 7))
-        await user.sees("blocked `make part7.`", "Payload")
+        await user.sees("blocked make part7.", "Payload")
         assert "TIME" not in user.screen
         await user.pilot.click("KeyLine", offset=(user.line("esc Back").index("Back"), 0))
         await user.sees("TIME")

@@ -40,6 +40,7 @@ class Console(App[None], inherit_bindings=False):
         Binding("question_mark", "help", "Help"),
         Binding("ctrl+p", "command_palette", "Palette of every action", show=False, priority=True),
         Binding("ctrl+t", "change_theme", "Choose a theme", show=False),
+        Binding("ctrl+z", "suspend_process", "Suspend to the shell", show=False),
         Binding("q", "quit", "Quit"),
         Binding("ctrl+c", "quit", "Quit", show=False, priority=True),
     ]

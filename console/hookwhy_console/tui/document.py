@@ -39,13 +39,14 @@ class Document:
     settings: Location | None = None
 
 
-def typeset(document: Document, width: int, styles: Styles) -> list[list[Segment]]:
+def typeset(document: Document, width: int, styles: Styles, no_color: bool) -> list[list[Segment]]:
     """Can take a while: call it off the UI thread."""
     console = Console(
         file=io.StringIO(),
         width=max(width, 8),
         height=25,
         theme=Theme(styles),
+        no_color=no_color,
         markup=False,
         emoji=False,
         highlight=False,
@@ -61,7 +62,7 @@ def typeset(document: Document, width: int, styles: Styles) -> list[list[Segment
 
 
 def plain_text(document: Document, styles: Styles, width: int = 100) -> str:
-    lines = typeset(document, width, styles)
+    lines = typeset(document, width, styles, no_color=True)
     return "".join("".join(segment.text for segment in line).rstrip() + "\n" for line in lines)
 
 

@@ -25,7 +25,7 @@ BLANK = Text()
 PREVIEW = 12_000  # characters of one body in the pane; the full-screen reader has them all
 _STYLED = 24_000  # beyond this, highlighting costs more than it gives
 _LONGEST_PROSE = 6000
-_CODE = re.compile(r"`[^`\n]+`")
+_CODE = re.compile(r"(?<![^\s(])`[^`\s](?:[^`\n]*[^`\s])?`(?![\w`])")
 
 
 def text(*spans: str | Span) -> Text:
@@ -36,12 +36,23 @@ def text(*spans: str | Span) -> Text:
     return line
 
 
-def prose(words: str, style: str = Tone.PLAIN) -> Text:
+def prose(words: str, style: str = Tone.PLAIN, lead: Text = BLANK) -> RenderableType:
     """A sentence of hookwhy's own, with what it quotes in backticks picked out."""
-    line = text((words, style))
-    line.highlight_regex(_CODE, ACCENT)
-    line.highlight_regex("`", FAINT)
-    return line
+    return _Prose(text((words, style)), lead)
+
+
+@dataclass(frozen=True)
+class _Prose:
+    sentence: Text
+    lead: Text
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        line = self.sentence.copy()
+        line.highlight_regex(_CODE, ACCENT)
+        # Colour stands in for the backticks, unless there is none or some of them belong to what is quoted.
+        if not console.no_color and "`" not in _CODE.sub("", line.plain):
+            line = Text(overflow="fold").join(line.split("`", allow_blank=True))
+        yield text() + self.lead + line
 
 
 def heading(title: str, note: str = "") -> Parts:
@@ -99,9 +110,9 @@ def findings(found: Iterable[Finding], known_place: str = "") -> Parts:
     parts: Parts = []
     for finding in found:
         word, tone = SEVERITIES[finding.severity]
-        rows = [(text((word[0], f"{tone}.strong")), prose(finding.message))]
+        rows: list[tuple[RenderableType, ...]] = [(text((word[0], f"{tone}.strong")), prose(finding.message))]
         if finding.fix:
-            rows.append((BLANK, text(("Fix: ", f"{Tone.GOOD}.strong")) + prose(finding.fix)))
+            rows.append((BLANK, prose(finding.fix, lead=text(("Fix: ", f"{Tone.GOOD}.strong")))))
         where = place(finding.file, finding.line)
         about = (f"{word[2:]} {finding.code}", "" if where == known_place else where)
         rows.append((BLANK, text((" · ".join(filter(None, about)), Tone.QUIET))))

@@ -4,6 +4,8 @@ import json
 import sqlite3
 from collections.abc import Sequence
 
+from rich.console import RenderableType
+
 from hookwhy import agents
 from hookwhy.agents.scripts import script_paths
 from hookwhy.diagnose.answers import Answer
@@ -160,13 +162,13 @@ def _event_facts(event: Event, setting: Setting) -> list[tuple[str, str | None]]
 
 
 def _hooks(hooks: Sequence[Answer], event: Event, title: str) -> Parts:
-    rows = []
+    rows: list[tuple[RenderableType, ...]] = []
     for hook in hooks:
         name = (_name(hook.command, event), ACCENT)
         if hook.run:
             rows.append((text(verdict_mark(hook.run)), text(name, (f"  {duration(hook.run.duration_ms)}", Tone.QUIET))))
         else:
-            rows.append((text(("○ did not run", Tone.QUIET)), text(name, ": ") + prose(hook.skipped or "")))
+            rows.append((text(("○ did not run", Tone.QUIET)), prose(hook.skipped or "", lead=text(name, ": "))))
         if hook.changed:
             rows.append((BLANK, prose(f"Since then: {hook.changed}", Tone.WARNING)))
     return [*heading(title, f"on {event.name}"), hanging(rows, gap=2)] if rows else []

@@ -34,6 +34,7 @@ from hookwhy_console.tui.widgets.tabs import Tabs
 from hookwhy_console.tui.workspace import Workspace
 
 _LEAST_ROWS = 5
+_LARGE = 50_000
 _FRAME_SECONDS = 0.03
 _PATIENCE_SECONDS = 0.3
 _REREAD_TICKS = 30  # for what depends on the time, such as "4m ago"
@@ -72,6 +73,7 @@ class Browser(RecordScreen):
         self._reader = workspace.slow if view.slow else workspace.quick
         self._unreadable: str | None = None
         self._described: Row | None = None
+        self._outdated = False
         self._newest: int | None = None  # the last key that was seen while following
         self._new = self._ticks = self._most_height = 0
 
@@ -165,7 +167,7 @@ class Browser(RecordScreen):
             self.reading.request()
             return
         pager.adopt(window)
-        self._shown = request.wanted
+        self._shown, self._outdated = request.wanted, True
         if window.rows and (pager.following or self._newest is None) and not window.more_after:
             self._newest = max(row.key for row in window.rows)
         if not window.rows:
@@ -199,7 +201,9 @@ class Browser(RecordScreen):
     async def _describe(self) -> None:
         await asyncio.sleep(_FRAME_SECONDS)  # the rows are painted first: this work would hold them up
         row = self.pager.selected
-        if row == self._described or not self.pane.display:
+        # Later records bear on a detail too, but a large one is too dear to redo for that.
+        outdated, self._outdated = self._outdated and len(self.pane.document.payload or "") < _LARGE, False
+        if (row == self._described and not outdated) or not self.pane.display:
             return
         document = await self.describe(row.record) if row else Document()
         self.pane.show(document, rewind=not (row and self._described and row.id == self._described.id))

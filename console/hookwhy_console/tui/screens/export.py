@@ -125,7 +125,7 @@ class ExportScreen(ConsoleScreen):
         try:
             sentence = await self.workspace.slow.read(lambda db: write_file(self._report(db), path))
         except HookwhyError as error:
-            self._status.update(label([(capitalised(str(error)), Tone.BAD)]))
+            self._status.update(label([(capitalised(str(error).replace(str(path), short_path(str(path)))), Tone.BAD)]))
         else:
             self.say(capitalised(sentence.replace(str(path), short_path(str(path)))) + ".", seconds=12)
             if self.is_active:

@@ -17,6 +17,7 @@ from hookwhy_console.tui.tones import ACCENT, FAINT, HEADING, STRONG
 from hookwhy_console.tui.view import TROUBLE, View, capped, count_up_to, later_than, no_later_than, saying
 from hookwhy_console.tui.views.outline import Line, Shape, outline
 from hookwhy_console.tui.views.words import (
+    day_of,
     elapsed_ms,
     hook_name,
     is_trouble,
@@ -46,6 +47,7 @@ class TimelineView(View):
     def __init__(self, session: Session) -> None:
         self.session = session
         self.folding = True
+        self._day = ""  # of the rows at hand, unless that is today
         self.until: int | None = None  # in playback, nothing later is shown
         self._chatty = tuple(name for name, spec in agents.for_record(session.agent).events.items() if spec.chatty)
 
@@ -56,6 +58,7 @@ class TimelineView(View):
             (name if self.until is None else f"Playback of {name}", STRONG),
             (session.agent, Tone.PLAIN),
             (session.id[:SHORT_ID], Tone.QUIET),
+            (self._day, Tone.PLAIN),
             STATES[session.state] if self.until is None else None,
         )
 
@@ -77,6 +80,8 @@ class TimelineView(View):
         self.session = next(iter(SESSIONS.with_id(db, self.session.id)), self.session)
         found = stretch(self.pages(db, request.wanted), request)
         rows = outline(found.records, runs_of(db, found.records), self._turns(db, found.records))
+        days = [day_of(event.at) for event in (*found.records[:1], *found.records[-1:])]
+        self._day = "" if set(days) <= {day_of(request.now)} else " to ".join(dict.fromkeys(days))
         folded = 0
         if self.folding and self._chatty and not request.wanted:
             dull = Filter(tuple(Term(term.key, term.values, negated=True) for term in _TELLING.terms))

@@ -68,3 +68,7 @@ def is_trouble(run: Run) -> bool:
 
 def time_of_day(at: int) -> str:
     return datetime.fromtimestamp(at / 1e6).strftime("%H:%M:%S")
+
+
+def day_of(at: int) -> str:
+    return datetime.fromtimestamp(at / 1e6).strftime("%b %d")

@@ -52,7 +52,7 @@ class DocumentView(ScrollView, can_focus=True):
         if not self._width:
             return
         width = self._width - 2  # the scroll bar, and a space before it
-        lines = await asyncio.to_thread(typeset, document, width, styles_of(self.app))
+        lines = await asyncio.to_thread(typeset, document, width, styles_of(self.app), self.app.no_color)
         set_title(self, document.title)
         if lines != self._lines:
             self._lines, self.virtual_size = lines, Size(width, len(lines))
