@@ -26,7 +26,7 @@ class View(ABC):
     columns: ClassVar[Sequence[Column]]
     newest: ClassVar[Edge] = Edge.BOTTOM
     slow: ClassVar[bool] = False  # reading it can take long, so it is read apart and less often
-    split_from: ClassVar[int] = 170  # the screen width from which the detail is beside the list
+    split_from: ClassVar[int] = 240  # the screen width from which the detail is beside the list
     replayable: ClassVar[bool] = True  # its rows have payloads
     rest: ClassVar[float] = 0.05  # the least seconds between two readings that nobody asked for
 

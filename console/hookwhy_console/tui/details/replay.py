@@ -23,7 +23,8 @@ def describe_replay(db: sqlite3.Connection, replay: Replay, setting: Setting) ->
     return result(replay, setting.now)
 
 
-def result(replay: Replay, now: int) -> Document:
+def result(replay: Replay, now: int | None = None) -> Document:
+    """Without `now`, it has only just run."""
     word, tone = present.change_mark(replay)
     about = " ".join(filter(None, (replay.tool or replay.event_name, one_line(replay.summary, 80))))
     parts: Parts = [text((word, f"{tone}.strong"), (f"  {about}", STRONG))]
@@ -48,7 +49,7 @@ def result(replay: Replay, now: int) -> Document:
         ("Command", replay.command),
         ("Folder", short_path(replay.cwd)),
         ("Edited", ", ".join(replay.edits)),
-        ("When", clock(replay.at, now) if replay.at else None),
+        ("When", clock(replay.at, now) if now else None),
         ("Of", replay.original[:SHORT_ID]),
     )
     return Document(f"Replay {replay.id[:SHORT_ID]}", [*parts, *heading("Replay"), facts(rest)], replay.payload)
@@ -80,7 +81,7 @@ def _add_diff(table: Table, title: str, lines: Sequence[present.DiffLine]) -> No
                 _changed("+", line.after, line.before, Tone.GOOD),
             ]
         else:
-            sides = [text((f"  {side}", Tone.QUIET)) for side in (line.before, line.after)]
+            sides = [text((f"{'  ' * differs}{side}", Tone.QUIET)) for side in (line.before, line.after)]
         table.add_row(BLANK if index else name, *sides)
     if len(lines) > _DIFF_LINES:
         table.add_row(BLANK, text((f"… {count(len(lines) - _DIFF_LINES, 'more line')}", Tone.QUIET)))

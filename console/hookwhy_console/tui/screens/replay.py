@@ -167,7 +167,7 @@ class ReplayScreen(RecordScreen):
         except HookwhyError as error:
             self.pane.show(Document("Replay", [*self._subject(), prose(capitalised(str(error)), Tone.BAD)]))
         else:
-            self.pane.show(result(replay, self.workspace.clock()))
+            self.pane.show(result(replay))
         finally:
             stop.set()  # the screen may be closing under it
             self._stop = None

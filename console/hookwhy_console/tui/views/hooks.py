@@ -22,19 +22,19 @@ from hookwhy_console.tui.widgets.labels import dotted
 
 _SILENCES = {
     Silence.OFF: "not loaded",
-    Silence.DEAD_MATCHER: "its matcher cannot match",
+    Silence.DEAD_MATCHER: "matcher cannot match",
     Silence.UNSEEN: "hookwhy cannot see it",
     Silence.NO_EVENT: "its event never came",
     Silence.NO_MATCH: "nothing matched",
-    Silence.DID_NOT_FIRE: "matched, but did not fire",
+    Silence.DID_NOT_FIRE: "matched, did not fire",
     Silence.NOT_RECORDED: "no run was recorded",
-    Silence.FILTERED: "no run passes the filter",
+    Silence.FILTERED: "all filtered out",
 }
 
 
 class HooksView(View):
     title, noun, newest = "Hooks", "hooks", Edge.TOP
-    rest, slow, split_from, replayable = 1, True, 10_000, False
+    rest, slow, replayable = 1, True, False
     columns = (
         Column("AGENT", 6, grow=1, most=10, spare=6),
         Column("PROJECT", 12, spare=7),

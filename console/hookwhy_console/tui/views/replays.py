@@ -14,7 +14,6 @@ from hookwhy_console.tui.views.words import hook_name
 
 class ReplaysView(ListingView):
     title, noun, listing = "Replays", "replays", REPLAYS
-    split_from = 10_000
     columns = (
         Column("TIME", 12, spare=1),
         Column("CHANGE", 20),

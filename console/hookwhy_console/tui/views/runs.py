@@ -60,7 +60,6 @@ class RunsOfHook(RunsView):
 
 class BlocksView(RunsView):
     title, noun, scope = "Blocks", "blocks", where("is", "block")
-    split_from = 220
     columns = (
         Column("TIME", 12),
         Column("AGENT", 10, spare=3),

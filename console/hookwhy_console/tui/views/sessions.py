@@ -35,7 +35,7 @@ class Glance:
 
 class SessionsView(View):
     title, noun, newest = "Sessions", "sessions", Edge.TOP
-    split_from, rest, replayable = 10_000, 0.1, False
+    rest, replayable = 0.1, False
     columns = (
         Column("STATE", 7),
         Column("AGENT", 6, grow=1, most=10),

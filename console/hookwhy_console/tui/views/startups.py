@@ -16,16 +16,16 @@ _MOST = 500
 
 class StartupsView(View):
     title, noun, newest = "Startups", "startups", Edge.TOP
-    rest, slow, split_from, replayable = 0.25, True, 180, False
+    rest, slow, replayable = 0.25, True, False
     columns = (
         Column("STATUS", 11),
-        Column("NAME", 12, grow=1, most=28),
+        Column("NAME", 14, grow=1, most=28),
         Column("TIMES", 5, right=True),
         Column("KIND", 13, spare=2),
         Column("LATEST", 12, spare=3),
         Column("END", 7, spare=1),
         Column("TOOK", 7, right=True, spare=4),
-        Column("CAUSE", 30, grow=4),
+        Column("CAUSE", 31, grow=4),
     )
 
     def read(self, db: sqlite3.Connection, request: Request) -> Window:
