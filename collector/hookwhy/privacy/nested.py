@@ -18,6 +18,8 @@ _MARGIN = re.compile(r"(?: *+\d++[→\t])?(?:[+-](?! [^ ]))? *+(?:- ++)?")
 _PAIR = re.compile(r"""["']?([\w.-]{1,64}+)["']?:(?: ++|$)""")
 _BLOCK = re.compile(r"[|>][+\d-]{0,2} *+(?:#.*)?")
 _SCALAR = re.compile(r"""(?:"([^"]*+)"|'([^']*+)'|([^\s"'\[{&*!#|>(][^\s(]*+))(?: ++#.*)?""")
+_OPEN_END = re.compile(r": *+[|>\r\n]")
+_KEY_END = re.compile(r"""["']?([\w.-]++)""")  # backwards
 _LINE = re.compile(r"[^\r\n]+")
 
 
@@ -53,8 +55,10 @@ def find_in_objects(text: str) -> Iterator[Edit]:
 
 
 def find_in_yaml(text: str) -> Iterator[Edit]:
-    if "\n" not in text:
-        return
+    keys = (_KEY_END.match(text[max(0, at.start() - 65) : at.start()][::-1]) for at in _OPEN_END.finditer(text))
+    opened = (key[1][::-1] for key in keys if key)
+    if not ("value:" in text or "Secret" in text or any(names.kind_of(k) or names.holds_secrets(k) for k in opened)):
+        return  # most text is not worth reading line by line
     start = 0
     for document in text.split("\n---"):
         yield from shift(_find_in_document(document), start)
