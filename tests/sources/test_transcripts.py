@@ -70,6 +70,7 @@ def test_a_past_session_becomes_history_once(transcript):
     assert "nothing new" in run("import", "claude").stderr
     assert "nothing new" in run("import", "claude", write(transcript.with_name("copy.jsonl"), TEXT)).stderr
     assert history() == HISTORY
+    assert rows("sessions")[0]["tokens"] == 6560
 
 
 def test_a_growing_file_gives_the_same_history(transcript):

@@ -38,9 +38,11 @@ class Tally:
     reported: int | None = None  # tokens for the whole session, by the agent's own count
     cost_usd: float | None = None
     recent: dict[str, int] = field(default_factory=dict)
+    first: str | None = None  # the first message, which copies of the file share
 
     def count(self, message_id: str, tokens: int) -> None:
         """Agents write a message several times over as it grows."""
+        self.first = self.first or message_id
         self.counted += tokens - self.recent.pop(message_id, 0)
         self.recent[message_id] = tokens
         if len(self.recent) > _REMEMBERED_MESSAGES:

@@ -60,7 +60,8 @@ class TranscriptFile:
         db.execute("INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?)", row)
         stored = db.execute("SELECT tally FROM transcripts WHERE session = ?", (session,))
         tallies = [Tally(**json.loads(text)) for (text,) in stored]
-        tokens = max(sum(tally.counted for tally in tallies), *(tally.reported or 0 for tally in tallies))
+        longest = {tally.first: tally.counted for tally in sorted(tallies, key=lambda tally: tally.counted)}
+        tokens = max(sum(longest.values()), *(tally.reported or 0 for tally in tallies))
         cost = max((tally.cost_usd for tally in tallies if tally.cost_usd is not None), default=None)
         old = db.execute("SELECT tokens, cost_usd FROM sessions WHERE num = ?", (session,)).fetchone()
         new = (min(tokens, _MAX_TOKENS) or old[0], old[1] if cost is None else cost)
