@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -32,13 +32,13 @@ class Batch:
         self._stamp = max(self._stamp + 1, now())
         return int(self._stamp)
 
-    def mask(self, text: str) -> tuple[str, int]:
+    def mask(self, text: str, known: Sequence[str] = ()) -> tuple[str, int]:
         """As the capture mode asks: `full` keeps secrets."""
-        return (text, 0) if self.config.capture is Capture.FULL or not text else self.masker.mask(text)
+        return (text, 0) if self.config.capture is Capture.FULL or not text else self.masker.mask(text, known)
 
-    def clean(self, text: str) -> str:
+    def clean(self, text: str, known: Sequence[str] = ()) -> str:
         """Masked, and fit for a TEXT column."""
-        return well_formed(self.mask(text)[0])
+        return well_formed(self.mask(text, known)[0])
 
     def path(self, path: str | None) -> str | None:
         """As `clean`, for the few values that every record repeats."""

@@ -46,9 +46,10 @@ class Reading:
     key: str
     row: Json  # for `payloads`, less its key
     partial: bool
+    secrets: tuple[str, ...]  # to mask where a hook repeats them bare
 
 
-def as_text(batch: Batch, captured: Captured, reduced: bool) -> Text:
+def as_text(batch: Batch, captured: Captured, reduced: bool, known: tuple[str, ...] = ()) -> Text:
     if not captured.size:
         return NO_TEXT
     head, tail = captured.head, captured.tail
@@ -56,7 +57,7 @@ def as_text(batch: Batch, captured: Captured, reduced: bool) -> Text:
         head, tail = head[: len(head) - _word_length(head[:-513:-1])], tail[_word_length(tail) :]
         head += f"\n[hookwhy: {captured.size - len(head) - len(tail):,} bytes cut here]\n".encode()
     raw = (head + tail).decode(errors="surrogateescape")
-    return Text(raw, *batch.mask(raw))
+    return Text(raw, *batch.mask(raw, known))
 
 
 def read_payload(batch: Batch, seen: Observation) -> Reading:
@@ -67,11 +68,12 @@ def read_payload(batch: Batch, seen: Observation) -> Reading:
     agent = agents.for_record(agents.for_record(seen.agent).sender(payload, seen.env))
     info = agent.read_event(payload, seen.env, seen.event)
     text = as_text(batch, captured, seen.reduced)
+    secrets = batch.masker.secrets_in(text.raw) if text.secrets else ()
     stopped_short = bool(data) and not seen.payload_ended and not data.rstrip().endswith(b"}")
     digest = hashlib.blake2b(data, digest_size=7, person=batch.config.capture.encode()).digest()
     return Reading(
         agent=agent,
-        info=_fit_to_store(batch, info, suspect=bool(text.secrets or gap or stopped_short)),
+        info=_fit_to_store(batch, info, secrets, suspect=bool(text.secrets or gap or stopped_short)),
         session_id=info.session_id,
         key=f"{info.name}\0{info.key or seen.fingerprint or fingerprint(data)}",
         row={
@@ -83,12 +85,13 @@ def read_payload(batch: Batch, seen: Observation) -> Reading:
             "body": text.stored,
         },
         partial=stopped_short or not data,
+        secrets=secrets,
     )
 
 
-def _fit_to_store(batch: Batch, info: EventInfo, suspect: bool) -> EventInfo:
+def _fit_to_store(batch: Batch, info: EventInfo, secrets: tuple[str, ...], suspect: bool) -> EventInfo:
     """Fields are masked one by one only if the payload as a whole had a secret, or was not seen whole."""
-    changes: Json = {"summary": one_line(batch.clean(info.summary))}
+    changes: Json = {"summary": one_line(batch.clean(info.summary, secrets))}
     for names, width in ((_NAMES, 200), (_PATHS, 4096)):
         for name in names:
             value = getattr(info, name)

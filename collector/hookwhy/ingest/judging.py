@@ -29,11 +29,14 @@ def run_row(
     command = batch.clean(answer.command) if secrets else well_formed(answer.command)
     if match.entry and match.entry.command != masked_command and not answer.by_hand and match.entry.args is None:
         command = well_formed(match.entry.command)  # as configured, not as the agent expanded it
-    stdout, stderr = written = [as_text(batch, output, seen.reduced) for output in (answer.stdout, answer.stderr)]
+    known = reading.secrets + (batch.masker.secrets_in(answer.command) if secrets else ())
+    stdout, stderr = written = [
+        as_text(batch, output, seen.reduced, known) for output in (answer.stdout, answer.stderr)
+    ]
     sizes = answer.stdout.size, answer.stderr.size
     if answer.held_ms and (heard := _as_heard(agent, event, answer, match, place, seen.reduced)) is not answer:
         answer = heard
-        stdout, stderr = (as_text(batch, output, seen.reduced) for output in (answer.stdout, answer.stderr))
+        stdout, stderr = (as_text(batch, output, seen.reduced, known) for output in (answer.stdout, answer.stderr))
     outcome = Outcome(
         status=answer.status_within(agent.timeout_seconds(event.name, match.entry)),
         exit_code=answer.exit_code,
@@ -46,7 +49,7 @@ def run_row(
     )
     verdict, findings = _UNKNOWN, []
     if outcome.status is not RunStatus.RUNNING:
-        verdict = _masked(batch, answer.verdict) if answer.verdict else _judge(agent, event, outcome, match)
+        verdict = _masked(batch, answer.verdict, known) if answer.verdict else _judge(agent, event, outcome, match)
         if (stdout.secrets or stderr.secrets) and not answer.verdict:  # masking must not change what the agent did
             raw = _judge(agent, event, replace(outcome, stdout=stdout.raw, stderr=stderr.raw), match)
             verdict = replace(verdict, effect=raw.effect, cause=raw.cause, failed_open=raw.failed_open)
@@ -119,6 +122,6 @@ def _judge(agent: Agent, event: EventInfo, outcome: Outcome, match: Match) -> Ve
     return verdict
 
 
-def _masked(batch: Batch, verdict: Verdict) -> Verdict:
-    reason, context = (text and batch.clean(text) for text in (verdict.reason, verdict.context))
+def _masked(batch: Batch, verdict: Verdict, known: tuple[str, ...]) -> Verdict:
+    reason, context = (text and batch.clean(text, known) for text in (verdict.reason, verdict.context))
     return replace(verdict, reason=reason, context=context)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -54,7 +55,8 @@ def store_startup(batch: Batch, id: str, diagnostic: Diagnostic) -> None:
     def clean_argv(argv: Sequence[str]) -> list[str]:
         return [*map(well_formed, argv if batch.config.capture is Capture.FULL else batch.masker.mask_argv(argv))]
 
-    diagnostic = bounded(rewritten(diagnostic, batch.clean, clean_argv))
+    known = batch.masker.secrets_in(shlex.join(diagnostic.command))  # its error may quote one with no flag before it
+    diagnostic = bounded(rewritten(diagnostic, lambda text: batch.clean(text, known), clean_argv))
     before = find_startup(batch.db, id)
     at = before.at if before else diagnostic.started_at
     _write(batch, Startup(at, id, diagnostic, death=_death(diagnostic)), is_new=before is None)
