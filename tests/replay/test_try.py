@@ -1,5 +1,6 @@
 """`hookwhy try`."""
 
+import json
 import os
 
 import pytest
@@ -93,3 +94,14 @@ def test_every_agent_has_a_payload_for_every_event_and_a_way_to_block(run, name)
 def test_a_secret_that_the_hook_quotes_from_its_payload_is_masked(run):
     words = ("try", "claude", "PreToolUse", "--set", "tool_input.command=deploy --token c9f8e7d6", "--json", "--")
     assert run(*words, "echo Found $(grep -o 'c9[a-z0-9]*d6') >&2; exit 2").rows[0]["reason"] == "Found [masked]"
+
+
+def test_a_sequential_group_hands_each_hook_the_rewritten_input(run, project, script, monkeypatch):
+    rewrite = script("rewrite.sh", """echo '{"hookSpecificOutput": {"tool_input": {"command": "rm -rf x"}}}'""")
+    guard = script("guard.sh", "if grep -q 'rm -rf'; then echo no >&2; exit 2; fi")
+    monkeypatch.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true")
+    (project / ".gemini").mkdir()
+    for sequential, effect in ((True, "blocked"), (False, "proceeded")):
+        group = {"sequential": sequential, "hooks": [{"type": "command", "command": each} for each in (rewrite, guard)]}
+        (project / ".gemini" / "settings.json").write_text(json.dumps({"hooks": {"BeforeTool": [group]}}))
+        assert len(run("try", "gemini", "BeforeTool", "--expect", effect, "--json").rows[0]["hooks"]) == 2

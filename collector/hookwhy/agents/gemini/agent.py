@@ -47,6 +47,13 @@ class Gemini(Agent):
             return endings.on_unknown_event(outcome)
         return verdicts.judge(event.name, EVENTS[event.name], outcome, self.timeout_seconds(event.name, entry))
 
+    def runs_in_sequence(self, entries: Sequence[HookEntry]) -> bool:
+        """One such group is enough for all of the event's hooks. A refusal does not end the sequence."""
+        return any(entry.options.get("sequential") is True for entry in entries)
+
+    def passed_on(self, event: EventInfo, payload: Json, outcome: Outcome) -> Json:
+        return verdicts.passed_on(event.name, payload, outcome)
+
     def launch(self, entry: HookEntry, event: EventInfo, place: Place) -> Launch:
         from hookwhy.agents.gemini import config
 

@@ -50,6 +50,16 @@ def judge(event: str, spec: EventSpec, outcome: Outcome, timeout_seconds: float 
     return replace(verdict, failed_open=spec.can_block and endings.let_through(outcome, flaws), flaws=flaws)
 
 
+def passed_on(event: str | None, payload: Json, outcome: Outcome) -> Json:
+    reply = (outcome.exit_code == 0 and _parse(trim(outcome.stdout) or trim(outcome.stderr))) or {}
+    if event == "BeforeAgent" and (context := _context(event, reply)):
+        return payload | {"prompt": f"{payload.get('prompt', '')}\n\n{context}"}
+    key = {"BeforeTool": "tool_input", "BeforeModel": "llm_request"}.get(event or "")
+    if key and (changes := object_at(reply, _SPECIFIC, key)):
+        return payload | {key: (object_at(payload, key) or {}) | changes}
+    return payload
+
+
 def _has_a_say(spec: EventSpec) -> bool:
     return spec.can_block or spec.kind is Kind.POST_TOOL
 
