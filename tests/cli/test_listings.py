@@ -48,6 +48,16 @@ def test_reading_an_empty_home_says_so_and_makes_nothing(home):
     assert not home.root.exists()
 
 
+def test_an_empty_listing_says_when_nothing_can_be_recorded(home):
+    home.root.write_text("a file in the way")
+    assert f"{home.root} cannot be written" in hookwhy("log").stderr
+
+
+def test_a_deleted_working_folder_is_named_as_the_cause(project):
+    project.rmdir()
+    assert "folder has been deleted" in hookwhy("doctor", check=False).stderr
+
+
 def test_recorded_text_cannot_steer_the_terminal():
     fire(r"printf '\033]0;x\007\302\233[/b]' >&2; exit 2", payload(command="\x1b[2J\u202eevil"))
     for command in (["log"], ["events"], ["log", "--json"], []):

@@ -71,8 +71,9 @@ def show(view: View[T], words: Sequence[str], as_json: bool, limit: int | None, 
             if limit is None and len(page) > TABLE_ROWS:
                 del page[0]
                 say(f"these are the newest {TABLE_ROWS} {view.plural}; --limit shows more")
-            if not (page or as_json or follow or limit == 0):
-                say(f"no {view.plural} match" if wanted else f"no {view.plural} yet; try `hookwhy run -- claude`")
+            if not (page or as_json or follow):
+                if limit != 0:
+                    _explain_nothing(view.plural, wanted, home)
                 return
         if follow:
             rows = (row for row in rows if view.news(row) is not None)
@@ -83,6 +84,14 @@ def show(view: View[T], words: Sequence[str], as_json: bool, limit: int | None, 
         with suppress(KeyboardInterrupt):
             for fresh in _follow(view, home, wanted, revision, told):
                 write(fresh)
+
+
+def _explain_nothing(plural: str, wanted: Filter, home: Home) -> None:
+    from hookwhy.ingest.health import health
+
+    say(f"no {plural} match" if wanted else f"no {plural} yet; try `hookwhy run -- claude`")
+    if cause := health(home).unwritable:
+        say(f"nothing can be recorded: {cause}")
 
 
 def _print_json(rows: Iterable[Record]) -> None:

@@ -100,5 +100,15 @@ def run(arguments: list[str]) -> None:
         say(recover(home) if is_damage(error) else f"cannot read {home.database}: {error}")
         sys.exit(1)
     except OSError as error:
-        say(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+        say(_describe(error))
         sys.exit(1)
+
+
+def _describe(error: OSError) -> str:
+    if error.filename:
+        return f"{error.filename}: {error.strerror}"
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        return "the current folder has been deleted; change to another and try again"
+    return error.strerror or str(error)

@@ -95,7 +95,7 @@ def _print(state: Health, totals: Json, attached: Sequence[Attachment], warnings
     for number, each in enumerate(attached):
         where = short_path(each.file or each.launcher)
         lines.append(("" if number else "Attached", f"{each.title}, {each.scope} ({where}): {each.state}"))
-        lines += [("", f"  not recorded: a {left.hook.event} hook; {left.why}") for left in each.unrecorded]
+        lines += [("", f"  not recorded: a hook on {left.hook.event}; {left.why}") for left in each.unrecorded]
     if not attached:
         lines.append(("Attached", "nowhere; `hookwhy run -- claude` records once, `hookwhy install AGENT` for good"))
     for label, text in lines:
