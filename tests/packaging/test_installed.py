@@ -1,0 +1,54 @@
+"""hookwhy works when installed away from its checkout. These tests download packages."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+INSTALLER_ENV = dict(os.environ)  # pip's own settings, which the scratch environment does not have
+
+
+def installer(*argv):
+    done = subprocess.run(argv, env=INSTALLER_ENV, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def wheel(folder):
+    installer(sys.executable, "-m", "build", "--outdir", folder, ROOT)  # by way of the source distribution
+    return next(folder.glob("*.whl"))
+
+
+def git_url(folder):
+    installer("git", "init", "-q", folder)
+    installer("git", "-C", folder, "fetch", "-q", "--update-shallow", ROOT, "HEAD")
+    installer("git", "-C", folder, "checkout", "-q", "-B", "main", "FETCH_HEAD")
+    return f"git+{folder.as_uri()}"
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_the_demo_plays(scratch, source, monkeypatch, user_home):
+    environment = scratch / "an environment"
+    installer(sys.executable, "-m", "venv", environment)
+    installer(environment / "bin" / "python", "-m", "pip", "install", "-q", source(scratch / "source"))
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+
+    def hookwhy(*args):
+        return subprocess.check_output([environment / "bin" / "hookwhy", *args], text=True, stdin=subprocess.DEVNULL)
+
+    assert "blocked" in hookwhy("demo", "--headless")
+    runs = [json.loads(line) for line in hookwhy("log", "--json").splitlines()]
+    assert any(run["effect"] == "blocked" and "rm -rf" in run["summary"] for run in runs)
+    assert any(run["failed_open"] and run["exit_code"] == 1 for run in runs)
+    assert any(run["status"] == "timed_out" for run in runs)
+    assert any(run["context"] and run["permission_mode"] == "plan" for run in runs)
+    assert hookwhy("startups", "status:failed", "--json")
+    assert [path.name for path in user_home.rglob("*")] == ["project"]
+    # The console's style sheets are in the package too.
+    opens = "from hookwhy_console.tui import launch; import pathlib; print(*pathlib.Path(launch.__file__).parent.rglob('*.tcss'))"
+    sheets = subprocess.check_output([environment / "bin" / "python", "-c", opens], text=True).count(".tcss")
+    assert sheets == len(list((ROOT / "console").rglob("*.tcss")))
