@@ -94,3 +94,11 @@ def test_nothing_to_export_is_an_error_and_leaves_no_file(recorder, export, scra
     with pytest.raises(HookwhyError, match="nothing matches tool:Nope"):
         export("tool:Nope")
     assert not (scratch / "report.md").exists()
+
+
+def test_hooks_that_differ_only_in_their_arguments_are_both_listed(recorder, export, project):
+    hooks = [{"type": "command", "command": "node", "args": [name]} for name in ("lint.js", "guard.js")]
+    (project / ".claude").mkdir()
+    (project / ".claude" / "settings.json").write_text(json.dumps({"hooks": {"PreToolUse": [{"hooks": hooks}]}}))
+    recorder.run(payload(), exit_code=2)
+    assert "`node lint.js`" in (report := export()) and "`node guard.js`" in report

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from hookwhy import agents
-from hookwhy.diagnose.wording import hook_name
+from hookwhy.diagnose.wording import command_line, hook_name
 from hookwhy.diagnostic import signal_name
 from hookwhy.export.markup import code, fence, table
 from hookwhy.export.moment import Moment, is_notable
@@ -93,7 +93,7 @@ class Page:
             same = (event.name, event.effect, *(finding.code for finding in event.findings))
             self._note(same, list(_event(moment)), event.id, any(f.is_problem for f in event.findings), event.at)
         for hook in (*moment.configured, *(each.hook for each in moment.runs if each.hook)):
-            self._hooks[hook.event, hook.command, hook.file] = hook
+            self._hooks[hook.event, command_line(hook), hook.file] = hook
         self._cut += moment.payload.cut + sum(each.stdout.cut + each.stderr.cut for each in moment.runs)
         self._rows += 1
         if in_focus:
@@ -152,7 +152,13 @@ class Page:
 
     def _configuration(self) -> list[str]:
         rows = [
-            [code(hook.event, 30), code(hook.matcher, 40), code(hook.command, 100), _origin(hook), code(hook.off, 80)]
+            [
+                code(hook.event, 30),
+                code(hook.matcher, 40),
+                code(command_line(hook), 100),
+                _origin(hook),
+                code(hook.off, 80),
+            ]
             for hook in list(self._hooks.values())[:_HOOKS]
         ]
         headings = ["Event", "Matcher", "Command", "Configured in", "Off because"]
