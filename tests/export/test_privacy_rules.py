@@ -169,6 +169,7 @@ def test_context_is_private_even_if_the_agent_ignored_it(recorder, export):
 def test_a_secret_that_a_scanner_quotes_is_masked_in_what_was_captured_in_full(home, recorder, export):
     (home.root / "config.toml").write_text('capture = "full"')
     recorder.run(payload(command="deploy --token c9f8e7d6"), exit_code=2, stderr="Found c9f8e7d6")
+    recorder.run(payload(), "./notify --token c9f8e7d6", exit_code=2, stderr="Refused c9f8e7d6")
     rows = export(to="jsonl", bodies=True)
     assert of_type(rows, "run")[0]["reason"] == "Found [masked]"
     assert "c9f8e7d6" not in json.dumps(rows)

@@ -105,3 +105,8 @@ def test_a_sequential_group_hands_each_hook_the_rewritten_input(run, project, sc
         group = {"sequential": sequential, "hooks": [{"type": "command", "command": each} for each in (rewrite, guard)]}
         (project / ".gemini" / "settings.json").write_text(json.dumps({"hooks": {"BeforeTool": [group]}}))
         assert len(run("try", "gemini", "BeforeTool", "--expect", effect, "--json").rows[0]["hooks"]) == 2
+
+
+def test_a_secret_that_the_hook_quotes_from_its_own_command_is_masked(run, script):
+    hook = script("notify.sh", 'echo "Refused $2" >&2; exit 2')
+    assert run(*PUSH, "--json", "--", hook, "--token", "c9f8e7d6").rows[0]["reason"] == "Refused [masked]"

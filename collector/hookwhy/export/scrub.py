@@ -65,7 +65,8 @@ class Scrubber:
         self._add_home(moment.env.get("HOME"))
         if (snapshot := moment.event.snapshot) not in self._snapshots:
             self._snapshots[snapshot] = self._deep(moment.configured)
-        stored, moment = moment, self._following(replace(moment, configured=()), moment.payload.text)
+        given = (moment.payload.text, *(each.run.command for each in moment.runs))
+        stored, moment = moment, self._following(replace(moment, configured=()), *given)
         moment = replace(moment, configured=self._snapshots[snapshot])
         if _marks(moment) > _marks(stored):
             moment = _without_stumps(moment)
@@ -86,9 +87,9 @@ class Scrubber:
         kept = tuple(each for each in findings if not self._config.silences(each.code, bare.name))
         return replace(startup, diagnostic=bare, findings=self._deep(kept))
 
-    def _following(self, record: T, given: str) -> T:
+    def _following(self, record: T, *given: str) -> T:
         """Also masks where the record repeats, bare, a secret that its process was `given`."""
-        self._known = self._masker.secrets_in(given)
+        self._known = tuple(secret for text in given for secret in self._masker.secrets_in(text))
         try:
             return self._deep(record)
         finally:

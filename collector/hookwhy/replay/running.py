@@ -8,8 +8,9 @@ from hookwhy.agents.scripts import script_hashes
 from hookwhy.capture.spool import DocumentWriter
 from hookwhy.config import Capture, Config
 from hookwhy.diagnose.runs import RunFacts, run_findings
+from hookwhy.diagnose.wording import command_line
 from hookwhy.home import Home
-from hookwhy.model import RunStatus
+from hookwhy.model import HookEntry, RunStatus
 from hookwhy.privacy.mask import Masker
 from hookwhy.replay.firing import Fired, Shot, fire
 from hookwhy.replay.plan import Plan
@@ -27,7 +28,7 @@ def run_plan(plan: Plan, home: Home, cancel: threading.Event | None = None) -> R
     if shot.cancel.is_set() or (fired := fire(shot, plan.entry)).outcome.status is RunStatus.CANCELLED:
         return replace(plan.draft, skipped=CANCELLED)
     after = side_of(shot, fired, plan.config)
-    replay = replace(plan.draft, after=after, at=started).cleaned(_cleaner(plan.config, shot))
+    replay = replace(plan.draft, after=after, at=started).cleaned(_cleaner(plan.config, shot, plan.entry))
     if plan.foreign:  # its original is in no history of the user's
         return replay
     with DocumentWriter(home, "replay") as writer:
@@ -39,7 +40,7 @@ def run_plan(plan: Plan, home: Home, cancel: threading.Event | None = None) -> R
 
 def side_of(shot: Shot, fired: Fired, config: Config) -> Side:
     """The answer as it would have been recorded: judged whole, then masked and diagnosed."""
-    clean, outcome, verdict, entry = _cleaner(config, shot), fired.outcome, fired.verdict, fired.entry
+    clean, outcome, verdict, entry = _cleaner(config, shot, fired.entry), fired.outcome, fired.verdict, fired.entry
     side = Side(
         command=" ".join((entry.command, *(entry.args or ()))),
         **{
@@ -69,9 +70,9 @@ def side_of(shot: Shot, fired: Fired, config: Config) -> Side:
     )
 
 
-def _cleaner(config: Config, shot: Shot) -> Callable[[str], str]:
+def _cleaner(config: Config, shot: Shot, entry: HookEntry) -> Callable[[str], str]:
     if config.capture is Capture.FULL:
         return well_formed
     masker = Masker(config.patterns)
-    known = masker.secrets_in(shot.payload.decode(errors="replace"))
+    known = masker.secrets_in(shot.payload.decode(errors="replace")) + masker.secrets_in(command_line(entry))
     return lambda text: well_formed(masker.mask(text, known)[0])
