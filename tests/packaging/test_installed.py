@@ -48,7 +48,7 @@ def test_the_demo_plays(scratch, source, monkeypatch, user_home):
     assert any(run["context"] and run["permission_mode"] == "plan" for run in runs)
     assert hookwhy("startups", "status:failed", "--json")
     assert [path.name for path in user_home.rglob("*")] == ["project"]
-    # The console's style sheets are in the package too.
-    opens = "from hookwhy_console.tui import launch; import pathlib; print(*pathlib.Path(launch.__file__).parent.rglob('*.tcss'))"
-    sheets = subprocess.check_output([environment / "bin" / "python", "-c", opens], text=True).count(".tcss")
-    assert sheets == len(list((ROOT / "console").rglob("*.tcss")))
+    # The console has its libraries and its style sheets.
+    subprocess.run([environment / "bin" / "python", "-c", "import hookwhy_console.tui.app"], check=True)
+    (installed,) = environment.glob("lib/*/site-packages/hookwhy_console")
+    assert len(list(installed.rglob("*.tcss"))) == len(list((ROOT / "console").rglob("*.tcss")))

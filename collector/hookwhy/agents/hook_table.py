@@ -52,7 +52,6 @@ def one_of(*choices: str) -> Shape:
 ANYTHING = Shape("anything", lambda _: True)
 TEXT = Shape("a string", lambda value: isinstance(value, str))
 FLAG = Shape("true or false", lambda value: isinstance(value, bool))
-NUMBER = Shape("a number", is_number)
 POSITIVE = Shape("a number above 0", lambda value: is_number(value) and value > 0)
 WHOLE = Shape("a whole number", lambda value: type(value) is int and value >= 0)
 OBJECT = Shape("an object", lambda value: isinstance(value, dict))

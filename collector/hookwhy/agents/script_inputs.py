@@ -63,10 +63,6 @@ def reads_terminal(agent: Agent, entry: HookEntry, place: Place) -> bool:
     return any(pattern.search(source.text) for source in sources(agent, entry, place))
 
 
-def mentions(agent: Agent, entry: HookEntry, place: Place, word: str) -> bool:
-    return any(word in source.text for source in sources(agent, entry, place))
-
-
 def _holders(value: Json, path: str = "") -> Iterator[str]:
     """The jq path of each object that has the shell tool's command in it."""
     if "command" in value:

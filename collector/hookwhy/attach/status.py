@@ -10,6 +10,8 @@ from hookwhy.attach.install import launcher_is_current, open_editors
 from hookwhy.attach.receipts import Receipt, marked_files
 from hookwhy.attach.uninstall import find_attachments
 from hookwhy.capture.launcher import chained_prefix
+from hookwhy.diagnose.config_codes import NEEDS_ATTENTION, NOT_RECORDING
+from hookwhy.diagnose.rule import Rule
 from hookwhy.errors import HookwhyError
 from hookwhy.home import Home
 from hookwhy.model import Finding, Json, Severity
@@ -49,8 +51,8 @@ class Attachment:
     @property
     def findings(self) -> list[Finding]:
         """Empty for a healthy attachment."""
-        found = [self._finding("not-recording", "is not recording", self.stopped)] if self.stopped else []
-        return found + [self._finding("attachment-needs-attention", "needs attention", t) for t in self.troubles]
+        found = [self._finding(NOT_RECORDING, "is not recording", self.stopped)] if self.stopped else []
+        return found + [self._finding(NEEDS_ATTENTION, "needs attention", t) for t in self.troubles]
 
     def as_json(self) -> Json:
         return {
@@ -72,10 +74,10 @@ class Attachment:
             ],
         }
 
-    def _finding(self, code: str, state: str, trouble: Trouble) -> Finding:
+    def _finding(self, rule: Rule, state: str, trouble: Trouble) -> Finding:
         severity = Severity.ERROR if trouble.breaks_agent else Severity.WARNING
         message = f"hookwhy's attachment to {self.title} {state}: {trouble.cause}."
-        return Finding(code, severity, message, trouble.fix, trouble.file or self.file, trouble.line)
+        return rule.finding(message, trouble.fix, severity=severity, file=trouble.file or self.file, line=trouble.line)
 
 
 def attachments(home: Home, project: str | None = None) -> list[Attachment]:

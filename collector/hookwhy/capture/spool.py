@@ -20,7 +20,6 @@ from hookwhy.model import Json
 from hookwhy.text import make_id
 
 VERSION = 1
-MAGIC = b"hookwhy-spool"
 FRAMES_HEADER = b"hookwhy-spool 1 frames\n"
 WITNESS_TRAILER = b"\0hookwhy-end\0"
 

@@ -43,7 +43,8 @@ def select(db: sqlite3.Connection, wanted: Filter) -> Selection:
     )
     sessions = {name: bool(whole) for name, whole in db.execute(query, given)}
     whole = json.dumps([name for name, is_whole in sessions.items() if is_whole])
-    query = f"SELECT at FROM startups WHERE session IN {_GIVEN} OR id IN (SELECT startup FROM sessions WHERE id IN {_GIVEN})"
+    launchers = f"SELECT startup FROM sessions WHERE id IN {_GIVEN}"
+    query = f"SELECT at FROM startups WHERE session IN {_GIVEN} OR id IN ({launchers})"
     startups = {*STARTUPS.keys(db, wanted), *(row[0] for row in db.execute(query, (whole, whole)))}
     return Selection(events, runs, sessions, sorted(startups))
 
