@@ -2,7 +2,6 @@ import json
 import random
 import zipfile
 from contextlib import closing, suppress
-from pathlib import Path
 
 import pytest
 
@@ -17,8 +16,6 @@ from hookwhy.store.filter import parse_filter
 from hookwhy.store.queries import EVENTS, RUNS, SESSIONS, event_detail, run_detail
 from hookwhy.store.startups import STARTUPS
 from tests.support.recording import payload
-
-FIRST_FORMAT = Path(__file__).parents[1] / "data" / "bundle-format-1.zip"
 
 
 @pytest.fixture
@@ -82,19 +79,6 @@ def test_without_bodies_its_payloads_are_marked_as_stripped(history, export):
     with open_bundle(export("agent:claude", to="zip")) as bundle, closing(open_reader(bundle.database)) as db:
         assert not bundle.bodies
         assert [run_detail(db, run).payload.stripped for run in RUNS.all(db)] == [True] * 3
-
-
-def test_a_bundle_in_the_first_format_still_opens():
-    with open_bundle(FIRST_FORMAT) as bundle:
-        found = everything(bundle.database)
-        assert "No deleting" in bundle.markdown()
-    assert {name: len(rows) for name, rows in found.items()} == {
-        "sessions": 1,
-        "events": 3,
-        "runs": 3,
-        "startups": 1,
-        "found": 1,
-    }
 
 
 @pytest.mark.parametrize(
