@@ -49,7 +49,10 @@ def action(event: EventInfo, shell_tool: str | None) -> str:
     call = f"the {event.tool or 'tool'} call"
     if not event.summary or ONLY_A_LENGTH.fullmatch(event.summary):
         return call
-    return quoted(event.summary, 80) if event.tool == shell_tool else f"{call} ({quoted(event.summary)})"
+    if event.tool == shell_tool:
+        return quoted(event.summary, 80)
+    parts = event.summary.split("/")  # the end of a path says more than its start
+    return f"{call} ({quoted('/'.join(['…', *parts[-2:]]) if not parts[0] and len(parts) > 4 else event.summary)})"
 
 
 def let_through(event: EventInfo, shell_tool: str | None) -> str:
