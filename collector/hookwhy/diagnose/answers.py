@@ -10,7 +10,7 @@ from hookwhy.agents.scripts import script_hashes
 from hookwhy.config import Config
 from hookwhy.diagnose.matchers import dead_parts
 from hookwhy.diagnose.wording import command_line, quoted, within
-from hookwhy.model import BLOCKS, Effect, EventInfo, HookEntry, Json, Place
+from hookwhy.model import EventInfo, HookEntry, Json, Place
 from hookwhy.privacy.mask import Masker
 from hookwhy.store.queries import environment, snapshot_entries
 from hookwhy.store.records import Event, Run, dump_entries, load_entries
@@ -56,12 +56,12 @@ def answers(db: sqlite3.Connection, agent: Agent, event: Event, runs: Sequence[R
     ran = [answer.entry for answer in found if answer.entry]
     for entry in snapshots[event.snapshot]:
         if _is_about(agent, entry, event) and not any(_is_same_line(entry, other) for other in ran):
-            why = excuse(agent, entry, event.info, event.effect) or _unexcused(db, agent, entry, event, found)
+            why = excuse(agent, entry, event.info) or _unexcused(db, agent, entry, event, found)
             found.append(Answer(command_line(entry), entry, skipped=why))
     return found
 
 
-def excuse(agent: Agent, entry: HookEntry, event: EventInfo, effect: Effect) -> str | None:
+def excuse(agent: Agent, entry: HookEntry, event: EventInfo) -> str | None:
     """Why no run of this hook is to be expected, as far as its entry shows."""
     if entry.off:
         return f"{agent.title} skips it: {entry.off}"
@@ -73,11 +73,7 @@ def excuse(agent: Agent, entry: HookEntry, event: EventInfo, effect: Effect) -> 
         return f"its condition {quoted(str(entry.options.get('if')))} does not cover this call"
     if entry.unseen:
         return f"{_UNSEEN}: {entry.unseen}"
-    if condition := only_sometimes(entry):
-        return condition
-    return (
-        "an earlier hook of its sequence had refused" if entry.options.get("sequential") and effect in BLOCKS else None
-    )
+    return only_sometimes(entry)
 
 
 def only_sometimes(entry: HookEntry) -> str | None:

@@ -30,7 +30,7 @@ RESTART = "Restart the agent if the hook was added while it ran, and run `hookwh
 _LAST_MOMENTS = (Kind.SESSION_END, Kind.ERROR, Kind.INTERRUPT)
 
 
-def expected(agent: Agent, entries: Sequence[HookEntry], event: EventInfo, effect: Effect) -> list[HookEntry]:
+def expected(agent: Agent, entries: Sequence[HookEntry], event: EventInfo) -> list[HookEntry]:
     """The hooks that are sure to leave a record. One with a condition or in the background is not."""
     if event.kind in _LAST_MOMENTS:
         return []
@@ -38,7 +38,7 @@ def expected(agent: Agent, entries: Sequence[HookEntry], event: EventInfo, effec
         entry
         for entry in entries
         if entry.event == event.name
-        and not ("if" in entry.options or entry.options.get("async") or excuse(agent, entry, event, effect))
+        and not ("if" in entry.options or entry.options.get("async") or excuse(agent, entry, event))
     ]
 
 
@@ -46,7 +46,7 @@ def unfired(db: sqlite3.Connection, agent: Agent, event: Event, runs: Sequence[R
     if any(run.entry is None for run in runs):
         return  # a run that could not be tied to an entry may be any of them
     ran = {entry.command for run in runs for entry in snapshot_entries(db, run.snapshot)[run.entry :][:1]}
-    entries = expected(agent, snapshot_entries(db, event.snapshot), event.info, event.effect)
+    entries = expected(agent, snapshot_entries(db, event.snapshot), event.info)
     for entry in {entry.command: entry for entry in entries if entry.command not in ran}.values():
         message = (
             f"{hook_name(command_line(entry))} did not fire on {action(event.info, agent.shell_tool)}: "

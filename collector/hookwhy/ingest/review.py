@@ -15,7 +15,7 @@ from hookwhy.diagnose.events import expected, unenforced, unfired, with_sequel
 from hookwhy.diagnose.sessions import session_findings
 from hookwhy.ingest.batch import Batch
 from hookwhy.ingest.silencing import all_findings, apply_silences, reindex, set_findings
-from hookwhy.model import Effect, EventInfo, Kind, RunStatus, SessionState
+from hookwhy.model import EventInfo, Kind, RunStatus, SessionState
 from hookwhy.store.queries import EVENTS, SESSIONS, meta, runs_of, snapshot_entries
 from hookwhy.store.records import Event, Run, Session
 from hookwhy.text import now
@@ -76,7 +76,7 @@ def _triage(batch: Batch, since: int) -> Iterator[tuple[int, int]]:
         at, session, agent, name, kind, subject, snapshot, witnessed, has_findings, ran, awaits_result = row
         if witnessed and snapshot and (key := (agent, name, subject, snapshot)) not in counts:
             info, entries = EventInfo(name, Kind(kind), subject=subject), snapshot_entries(batch.db, snapshot)
-            hooks = expected(agents.for_record(agent), entries, info, Effect.PROCEEDED)
+            hooks = expected(agents.for_record(agent), entries, info)
             counts[key] = len({entry.command for entry in hooks})
         lacks_a_run = witnessed and snapshot and ran < counts[agent, name, subject, snapshot]
         yield session, at if lacks_a_run or awaits_result or has_findings else _THE_SESSION
