@@ -10,6 +10,7 @@ from textual.color import Color
 from hookwhy_console.present import Tone
 
 STRONG, ACCENT, HEADING, FAINT, CURSOR, IDLE_CURSOR = "strong", "accent", "heading", "faint", "cursor", "idle_cursor"
+FRAME, FOCUSED_FRAME = "frame", "focused_frame"
 Styles = dict[str, Style]
 
 _VARIABLES = ("background", "foreground", "primary", "text-primary", "text-success", "text-warning", "text-error")
@@ -25,11 +26,11 @@ def _styles(values: tuple[str, ...], no_color: bool) -> Styles:
     accent, good, warning, bad = (Style(color=color.rich_color) for color in inks)
     bold, italic = Style(bold=True), Style(italic=True)
     if paper.ansi is None:
-        quiet, faint = (Style(color=paper.blend(ink, share).rich_color) for share in (0.66, 0.42))
+        quiet, faint, frame = (Style(color=paper.blend(ink, share).rich_color) for share in (0.66, 0.42, 0.3))
         cursor, idle = (Style(bgcolor=paper.blend(primary, share).rich_color) for share in (0.24, 0.1))
     else:  # the terminal's own colours, which cannot be mixed
-        quiet = faint = Style(dim=True)
-        cursor, idle = Style(reverse=True), Style()
+        quiet = faint = frame = Style(dim=True)
+        cursor, idle = bold, Style()
     if no_color:  # what matters most must not become the dimmest grey
         accent = good = Style()
         warning = bad = bold
@@ -44,6 +45,8 @@ def _styles(values: tuple[str, ...], no_color: bool) -> Styles:
         ACCENT: accent,
         HEADING: accent + bold,
         FAINT: faint,
+        FRAME: frame,
+        FOCUSED_FRAME: Style(color=primary.rich_color),
         CURSOR: cursor,
         IDLE_CURSOR: idle,
         **{f"{tone}.strong": style + bold for tone, style in ((Tone.GOOD, good), (Tone.WARNING, warning))},

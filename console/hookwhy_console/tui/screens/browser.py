@@ -28,7 +28,7 @@ from hookwhy_console.tui.widgets.bars import NoticeBar, WarningBar
 from hookwhy_console.tui.widgets.document_view import DocumentView
 from hookwhy_console.tui.widgets.filter_bar import FilterBar
 from hookwhy_console.tui.widgets.key_line import KeyLine
-from hookwhy_console.tui.widgets.labels import dotted, label, set_title
+from hookwhy_console.tui.widgets.labels import dotted, label
 from hookwhy_console.tui.widgets.row_list import RowList
 from hookwhy_console.tui.widgets.tabs import Tabs
 from hookwhy_console.tui.workspace import Workspace
@@ -180,7 +180,7 @@ class Browser(RecordScreen):
         self.workspace.painted.set()
 
     def _say_loading(self) -> None:
-        set_title(self.rows, self._title(self._shown), [("loading…", Tone.WARNING)])
+        self.rows.set_frame(self._title(self._shown), [("loading…", Tone.WARNING)])
 
     def _still_fits(self, window: Window, was_following: bool) -> bool:
         """The selection may have left the stretch that was asked for while it was being read."""
@@ -215,7 +215,7 @@ class Browser(RecordScreen):
     def show_frame(self) -> None:
         title = self._title(self._shown)
         note, state = list(self.pager.window.note), self.state()
-        set_title(self.rows, title, [*note, *([(" · ", Tone.QUIET)] if note and state else []), *state])
+        self.rows.set_frame(title, [*note, *([(" · ", Tone.QUIET)] if note and state else []), *state])
 
     def state(self) -> list[Span]:
         if self.view.newest is Edge.TOP or self.workspace.read_only:

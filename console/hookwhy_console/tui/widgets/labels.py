@@ -26,13 +26,10 @@ def label(spans: str | Iterable[Span]) -> Content:
     return Content.assemble(*((inert(text[:1000]).replace("\n", " "), _STYLES.get(style, "")) for text, style in spans))
 
 
-def set_title(widget: Widget, title: str | Iterable[Span], subtitle: str | Iterable[Span] = "") -> None:
+def set_title(widget: Widget, title: str) -> None:
     """Setting a title repaints the whole widget, so only a change is passed on."""
-    top, bottom = label(title), label(subtitle)
-    if (widget.border_title or "") != top.markup:
-        widget.border_title = top or None
-    if (widget.border_subtitle or "") != bottom.markup:
-        widget.border_subtitle = bottom or None
+    if (widget.border_title or "") != (content := label(title)).markup:
+        widget.border_title = content or None
 
 
 def dotted(*parts: Span | None) -> list[Span]:

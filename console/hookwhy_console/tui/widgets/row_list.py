@@ -14,11 +14,12 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
+from hookwhy.text import inert
 from hookwhy_console.present import Tone
 from hookwhy_console.tui.columns import Spans, fit, lay_out, widths_for
 from hookwhy_console.tui.pager import Goal, Pager
 from hookwhy_console.tui.rows import Edge, Row
-from hookwhy_console.tui.tones import ACCENT, CURSOR, IDLE_CURSOR, styles_of
+from hookwhy_console.tui.tones import ACCENT, CURSOR, FOCUSED_FRAME, FRAME, IDLE_CURSOR, styles_of
 from hookwhy_console.tui.view import View
 
 _Line = tuple[Spans, str]  # with the style of the whole line
@@ -49,26 +50,56 @@ class RowList(Widget, can_focus=True):
         self._lines: list[_Line] = []
         self._laid_out: dict[str, tuple[Row, Spans]] = {}
         self._strips: LRUCache[object, Strip] = LRUCache(256)
+        self._frame: tuple[Spans, Spans] = [], []
         self.message: Sequence[Spans] = ()  # shown in place of rows
+
+    def set_frame(self, title: Spans, note: Spans) -> None:
+        if (title, note) != self._frame:
+            self._frame = title, note
+            self.redraw()
 
     def redraw(self, *, afresh: bool = False) -> None:
         """Repaint the lines that have changed, and no others."""
         if afresh:
             self._laid_out = {}
-        old, self._lines = self._lines, self._rows() if self._pager.window.rows else self._message()
-        for y in range(max(len(old), len(self._lines))):
-            if old[y : y + 1] != self._lines[y : y + 1]:
+        width, height = self._inside
+        blank: _Line = (fit([], width), Tone.PLAIN)
+        inner = [*(self._rows() if self._pager.window.rows else self._message()), *[blank] * height][:height]
+        old, self._lines = self._lines, [self._rule(0), *inner, self._rule(1)]
+        for y, line in enumerate(self._lines):
+            if old[y : y + 1] != [line]:
                 self.refresh(Region(0, y, self.size.width, 1))
 
     def render_line(self, y: int) -> Strip:
-        styles, base = styles_of(self.app), self.rich_style
+        styles, base, width = styles_of(self.app), self.rich_style, self.size.width
         spans, whole = self._lines[y] if y < len(self._lines) else ([], Tone.PLAIN)
-        key = (tuple(spans), whole, base, id(styles), self.size.width)
+        sides = "╭╮" if y == 0 else "╰╯" if y == self.size.height - 1 else "││"
+        key = (tuple(spans), whole, base, id(styles), width, sides, self.has_focus)
         if (strip := self._strips.get(key)) is None:
+            left, right = (Segment(side, base + styles[self._frame_style]) for side in sides)
             base += styles[whole]
-            segments = [Segment(text, base + styles.get(name, Style.null())) for text, name in spans]
-            strip = self._strips[key] = Strip(segments).simplify().adjust_cell_length(self.size.width, base)
+            inner = [Segment(text, base + styles.get(name, Style.null())) for text, name in spans]
+            inner = Segment.adjust_line_length(inner, max(width - 2, 0), base)
+            strip = self._strips[key] = Strip([left, *inner, right]).simplify()
         return strip
+
+    @property
+    def _inside(self) -> tuple[int, int]:
+        return max(self.size.width - 2, 1), max(self.size.height - 2, 0)
+
+    @property
+    def _frame_style(self) -> str:
+        return FOCUSED_FRAME if self.has_focus else FRAME
+
+    def _rule(self, which: int) -> _Line:
+        """The top or the bottom of the frame. As a border, a change to its words would repaint the whole list."""
+        width, words = self._inside[0], self._frame[which]
+        length = min(sum(cell_len(inert(text)) for text, _ in words), width - 4)
+        if length <= 0:
+            return [("─" * width, self._frame_style)], Tone.PLAIN
+        short, long = ("─", self._frame_style), ("─" * (width - length - 3), self._frame_style)
+        middle = [(" ", Tone.PLAIN), *fit(words, length), (" ", Tone.PLAIN)]
+        return [long, *middle, short] if which else [short, *middle, long], Tone.PLAIN
 
     def _rows(self) -> list[_Line]:
         if not self._widths:
@@ -89,7 +120,7 @@ class RowList(Widget, can_focus=True):
         return lines
 
     def _message(self) -> list[_Line]:
-        width, height = self.size
+        width, height = self._inside
         widest = max((sum(cell_len(text) for text, _ in line) for line in self.message), default=0)
         margin = max(width - widest, 0) // 2
         lines = [*([[]] * max((height - len(self.message)) * 2 // 5, 0)), *self.message]
@@ -100,14 +131,15 @@ class RowList(Widget, can_focus=True):
         self.post_message(self.Moved())
 
     def on_resize(self) -> None:
-        self._widths = widths_for(self._view.columns, self.size.width - 2)
+        self._widths = widths_for(self._view.columns, self._inside[0] - 2)
         self._laid_out = {}
-        self._pager.resize(self.size.height - 1)
+        self._pager.resize(self._inside[1] - 1)
         self._moved()
 
     def watch_has_focus(self, value: bool) -> None:
         super().watch_has_focus(value)
         self.redraw()
+        self.refresh()
 
     def action_move(self, step: int) -> None:
         self._pager.select(self._pager.cursor + step)
@@ -131,8 +163,8 @@ class RowList(Widget, can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset and 0 < offset.y <= len(self._pager.visible):
-            self._pager.select(self._pager.top + offset.y - 1)
+        if offset and 0 <= offset.y - 2 < len(self._pager.visible):
+            self._pager.select(self._pager.top + offset.y - 2)
             self._moved()
             if event.chain > 1:
                 self.post_message(self.Opened())
