@@ -140,6 +140,6 @@ async def test_a_four_mebibyte_payload_is_cut_in_the_pane_and_whole_in_the_reade
     recorder.store()
     async with console(home) as user:
         await user.press("3", "tab", "G")
-        await user.sees("more characters: press v to see all")
+        await user.sees("there is more: press v to see all")
         await user.press("v", "G")
         await user.sees("the very end")

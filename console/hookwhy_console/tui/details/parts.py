@@ -1,5 +1,6 @@
 """The pieces that documents are made of."""
 
+import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -24,6 +25,7 @@ Parts = list[RenderableType]
 BLANK = Text()
 PREVIEW = 12_000  # characters of one body in the pane; the full-screen reader has them all
 _STYLED = 24_000  # beyond this, highlighting costs more than it gives
+_MOST_PIECES = 200_000  # JSON with more is left as it came: a line for each would take seconds
 _LONGEST_PROSE = 6000
 _CODE = re.compile(r"(?<![^\s(])`[^`\s](?:[^`\n]*[^`\s])?`(?![\w`])")
 
@@ -140,7 +142,7 @@ class Verbatim:
             yield Segment(line)
             yield Segment.line()
         if not self.full and len(self.content) > PREVIEW:
-            yield text((f"… {count(len(self.content) - PREVIEW, 'more character')}: press v to see all", Tone.NOTABLE))
+            yield text(("… there is more: press v to see all", Tone.NOTABLE))
 
 
 @dataclass(frozen=True)
@@ -184,11 +186,19 @@ def _chopped(content: str, width: int) -> Iterator[str]:
                 yield from chop_cells(piece, width)
 
 
-def pretty(content: str) -> tuple[str, bool]:
-    """Indented, and True, if it is JSON."""
+def pretty(content: str, full: bool = True) -> tuple[str, bool]:
+    """Indented, and True, if it is JSON. Unless `full`, it stops once there is more than a pane shows."""
     if content.lstrip()[:1] in ("{", "["):
         try:
-            return json.dumps(json.loads(content), indent=2, ensure_ascii=False), True
+            laid_out = io.StringIO()
+            pieces = json.JSONEncoder(indent=2, ensure_ascii=False).iterencode(json.loads(content))
+            for number, piece in enumerate(pieces):
+                if number > _MOST_PIECES:
+                    return content, True
+                laid_out.write(piece)
+                if not full and laid_out.tell() > PREVIEW + 1:
+                    break
+            return laid_out.getvalue(), True
         except (ValueError, RecursionError):
             pass
     return content, False
@@ -203,7 +213,7 @@ def body(title: str, stored: Body, full: bool) -> Parts:
         stored.stripped and "text replaced by lengths",
         stored.masked and f"{count(stored.masked, 'secret')} masked",
     )
-    content, is_json = pretty(stored.text)
+    content, is_json = pretty(stored.text, full)
     return [
         *heading(title, " · ".join(note for note in notes if isinstance(note, str))),
         Verbatim(content, full, as_json if is_json else None),
