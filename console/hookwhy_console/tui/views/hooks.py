@@ -36,8 +36,8 @@ class HooksView(View):
     title, noun, newest = "Hooks", "hooks", Edge.TOP
     rest, slow, replayable = 1, True, False
     columns = (
-        Column("AGENT", 6, grow=1, most=10, spare=6),
-        Column("PROJECT", 12, spare=7),
+        Column("AGENT", 6, grow=1, most=10, spare=7),
+        Column("PROJECT", 9, grow=1, most=20, spare=5),
         Column("EVENT", 16, grow=1, most=18),
         Column("MATCHER", 10, grow=1, most=20, spare=3),
         Column("HOOK", 16, grow=2, most=40),
@@ -48,7 +48,7 @@ class HooksView(View):
         Column("P50", 6, right=True, spare=4),
         Column("P95", 6, right=True, spare=1),
         Column("ADDED", 7, right=True, spare=2),
-        Column("SOURCE", 18, grow=2, spare=5),
+        Column("SOURCE", 18, grow=2, spare=6),
     )
 
     def __init__(self, home: Home, foreign: bool) -> None:

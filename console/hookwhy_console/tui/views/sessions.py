@@ -24,6 +24,7 @@ from hookwhy_console.tui.views.words import project_name, timer
 from hookwhy_console.tui.widgets.labels import dotted
 
 _LIVE = 1 << 61  # taken off a live session's key, to put it first
+_MINUTE = 60_000_000  # counting the seconds of a session at rest would keep an idle console drawing
 _DAY = 86_400_000_000
 
 
@@ -64,7 +65,7 @@ class SessionsView(View):
                 doing(db, session) if live else Doing(last_prompt(db, session)), sparkline(db, session, request.now)
             )
             self._glances[session.id, session.ingested] = glance
-            ticking = glance.doing.since is not None or request.now - session.last_at < 90_000_000
+            ticking = glance.doing.since is not None
             rows.append(
                 Row(session.id, _key(session), session, bool(session.blocks or session.problems), ticking, glance)
             )
@@ -80,7 +81,7 @@ class SessionsView(View):
             (project_name(session.cwd), STRONG if live else Tone.PLAIN),
             lambda width: _now(glance.doing, now, width),
             (glance.activity, ACCENT if live else Tone.QUIET),
-            (ago(session.last_at, now), Tone.QUIET),
+            (ago(session.last_at, now) if now - session.last_at >= _MINUTE else "now", Tone.QUIET),
             tally(session.blocks, Tone.BAD),
             tally(session.problems, Tone.WARNING),
             tally(session.turns),
