@@ -55,7 +55,7 @@ def pages(command, name, parent):
 
 
 def render():
-    root = click.Context(cli, info_name="hookwhy")
+    root = click.Context(cli, info_name="hookwhy", **cli.context_settings)
     parts = [INTRODUCTION, *(f"| {record} | `{' '.join(names)}` |\n" for record, names in fields().items())]
     for title, names in SECTIONS.items():
         parts.append(f"\n## {title}\n")
