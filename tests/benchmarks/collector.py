@@ -1,5 +1,6 @@
 """Draining the spool, and reading a long history."""
 
+import os
 import shutil
 import sys
 
@@ -36,6 +37,7 @@ def drain(folder, number, size=1024):
     env = clean_env(folder)
     home = Home(folder / "hookwhy")
     fill_spool(home, number, env["HOME"], size)
+    os.sync()  # a file that has reached the disk costs more to delete, and only a large backlog's would have
     plain = peak_of([sys.executable, "-c", PLAIN_LOOP, home.spool, folder / "plain.db"], env)[0]
     seconds, megabytes, _ = peak_of([HOOKWHY, "collect", "--once"], env)
     assert not list(home.spool.iterdir()) and not home.set_aside.exists()
