@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from hookwhy.model import Json
+from hookwhy.nesting import MAX_DEPTH, shallow
 
 # Less than any pipe holds, so it is captured even for a hook that never reads its input.
 _FINGERPRINTED = 8192
@@ -14,7 +15,6 @@ _KEY = re.compile(r'\s*[{,]\s*"([^"\\]{1,200})"\s*:\s*')
 _STRING_START = re.compile(r'"((?:[^"\\]|\\[^u]|\\u[0-9a-fA-F]{4}){0,2000})')
 _LAST_FIELD = re.compile(r',\s*"(\w{1,64})"\s*:\s*("[^"\\]{0,1000}"|-?\d{1,20}|true|false|null)\s*$')
 _SALVAGED_DEPTH = 3
-_MAX_DEPTH = 100
 
 
 def fingerprint(raw: bytes) -> str:
@@ -32,9 +32,9 @@ def parse_payload(raw: bytes, tail: bytes = b"") -> Json:
         else:
             if not isinstance(value, dict):
                 return {}
-            return _shallow(value, _MAX_DEPTH) if text.count("{") + text.count("[") > _MAX_DEPTH else value
+            return shallow(value) if text.count("{") + text.count("[") > MAX_DEPTH else value
     found = _last_fields(tail[-8192:].decode(errors="replace") if tail else text[-8192:])
-    return _shallow(found | _first_fields(text, 0, _SALVAGED_DEPTH), _MAX_DEPTH)
+    return shallow(found | _first_fields(text, 0, _SALVAGED_DEPTH))
 
 
 def _first_fields(text: str, position: int, depth: int) -> Json:
@@ -68,16 +68,3 @@ def _leniently(literal: str) -> Any:
         return _DECODER.decode(literal)
     except ValueError:
         return literal.strip('"')
-
-
-def _shallow(members: Json, depth: int) -> Json:
-    """Cut off below `depth`, so that no code that walks a payload can run out of stack."""
-
-    def cut(value: Any, room: int) -> Any:
-        if isinstance(value, dict):
-            return {key: cut(item, room - 1) for key, item in value.items()} if room else {}
-        if isinstance(value, list):
-            return [cut(item, room - 1) for item in value] if room else []
-        return value
-
-    return {key: cut(value, depth) for key, value in members.items()}

@@ -90,6 +90,7 @@ def test_without_bodies_its_payloads_are_marked_as_stripped(history, export):
         ("manifest.json", lambda data: data + b" " * 100_000, "too large"),
         ("records.jsonl", lambda data: None, "it has no records.jsonl"),
         ("records.jsonl", lambda data: data[:-30], "damaged: line 6"),
+        ("records.jsonl", lambda data: b"[" * 500 + b"]" * 500, "nested too deeply"),
         ("records.jsonl", lambda data: data.split(b"\n", 1)[1], "does not hold the records"),
         ("records.jsonl", lambda data: data + data, "repeats an earlier record"),
         ("records.jsonl", lambda data: data.replace(b'"blocked"', b'"zapped"'), "`effect` is missing or not valid"),

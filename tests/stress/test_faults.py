@@ -117,7 +117,7 @@ def test_a_100_mb_payload_and_a_flood_under_a_memory_cap(launcher, home):
     assert home.database.stat().st_size < 12 * MEGABYTE
 
 
-@pytest.mark.parametrize("depth", [400, 980, 200_000])
+@pytest.mark.parametrize("depth", [90, 400, 950, 980, 200_000])
 @pytest.mark.parametrize("capture", ["masked", "metadata"])
 def test_deeply_nested_json(launcher, home, depth, capture):
     home.prepare()
@@ -135,7 +135,15 @@ def test_deeply_nested_json(launcher, home, depth, capture):
     assert [run["tool"] for run in runs] == ["Bash", "Bash"] and runs[0]["effect"] == "blocked"
     for run in runs:
         assert rows("why", run["id"]) and hookwhy("why", run["id"]).stdout
-    assert hookwhy("export", "--include-bodies").stdout and status()["warnings"] == []
+    assert isinstance(rows("why", runs[0]["id"])[0]["payload"], dict if depth < 100 else str) or capture == "metadata"
+    for name in ("report.md", "report.jsonl", "report.zip"):
+        hookwhy("export", "-o", f"short-{name}")
+        hookwhy("export", "-o", name, "--include-bodies")
+    assert all(json.loads(line) for line in Path("report.jsonl").read_text().splitlines())
+    for extra in ([], ["--set", "permission_mode=plan"], ["--from", "report.zip"]):
+        done = hookwhy("replay", "tool:Bash", "--yes", "--json", "--command", "cat reply", *extra, check=False)
+        assert "Traceback" not in done.stderr and [json.loads(line)["id"] for line in done.stdout.splitlines()]
+    assert status()["warnings"] == []
 
 
 def test_an_upgrade_while_an_old_collector_runs(launcher, home, scratch):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hookwhy.model import Effect, Flaw, Json, Outcome, ReplyFlaw, RunStatus
+from hookwhy.nesting import shallow
 from hookwhy.text import one_line
 
 # What JavaScript's trim() removes: unlike Python's strip(), a byte-order mark too, and not the C0 separators.
@@ -76,7 +77,7 @@ def parse_object(text: str) -> Json | None:
         reply: Json = _DECODER.decode(text)
     except (ValueError, RecursionError):
         return None
-    return reply
+    return shallow(reply)
 
 
 def value_at(value: Any, *path: str) -> Any:

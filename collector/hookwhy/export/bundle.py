@@ -25,6 +25,7 @@ from hookwhy.export.report import Report
 from hookwhy.export.selection import Selection
 from hookwhy.home import Home
 from hookwhy.model import Json
+from hookwhy.nesting import MAX_DEPTH, too_deep
 from hookwhy.store.database import open_reader, open_writer, transaction
 from hookwhy.store.filter import EVERYTHING
 from hookwhy.text import inert, one_line, size
@@ -167,7 +168,10 @@ def _store(path: Path, records: IO[bytes], home: Home) -> int:
             if (number := number + 1) > MOST_LINES:
                 raise _too_many(path)
             try:
-                loader.load(json.loads(line, parse_constant=str))
+                record = json.loads(line, parse_constant=str)
+                if too_deep(record, 2 * MAX_DEPTH):  # room for the record around a recorded value
+                    raise ValueError("it is nested too deeply")
+                loader.load(record)
             except (ValueError, RecursionError) as error:
                 raise ValueError(f"line {number} of {RECORDS}: {error}") from error
         loader.finish()

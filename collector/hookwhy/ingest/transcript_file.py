@@ -9,6 +9,7 @@ from pathlib import Path
 from hookwhy.agents.transcripts import Tally, TracedEvent, TranscriptReader
 from hookwhy.ingest.batch import Batch
 from hookwhy.model import Json
+from hookwhy.nesting import shallow
 from hookwhy.text import well_formed
 
 _STEP = 2 << 20  # bytes for one batch
@@ -75,4 +76,4 @@ def _parse(line: bytes) -> Json | None:
         row = json.loads(line.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):
         return None
-    return row if isinstance(row, dict) else None
+    return shallow(row) if isinstance(row, dict) else None

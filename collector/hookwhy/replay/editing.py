@@ -6,6 +6,7 @@ from typing import Any
 
 from hookwhy.errors import HookwhyError
 from hookwhy.model import Json
+from hookwhy.nesting import too_deep
 
 
 class AssignmentError(HookwhyError):
@@ -17,7 +18,7 @@ def decode(payload: bytes) -> Json | None:
         value = json.loads(payload.decode(errors="replace").removeprefix("\ufeff"), strict=False)
     except (ValueError, RecursionError):
         return None
-    return value if isinstance(value, dict) else None
+    return value if isinstance(value, dict) and not too_deep(value) else None
 
 
 def encode(payload: Json) -> bytes:
@@ -85,4 +86,4 @@ def _value(text: str) -> Any:
         json.dumps(value, allow_nan=False)
     except (ValueError, RecursionError):
         return text
-    return value
+    return text if too_deep(value) else value

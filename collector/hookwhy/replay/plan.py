@@ -183,7 +183,7 @@ class Planner:
             payload = editing.encode(there)
         if edits.assignments:
             if (value := editing.decode(payload)) is None:
-                raise _SkippedError("the payload is not a JSON object, so --set cannot edit it")
+                raise _SkippedError("the payload is too deep or not a JSON object, so --set cannot edit it")
             added = editing.assign(value, edits.assignments)
             notes += [f"The payload had no {key}; it is added." for key in added]
             payload, edited = editing.encode(value), edited + edits.assignments

@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from hookwhy.errors import HookwhyError
 from hookwhy.model import Json
+from hookwhy.nesting import shallow
 
 _QUEUE = "weft.log.tasks"
 _COLLATIONS = "weft_monitor_task_collations"
@@ -131,4 +132,4 @@ def _object(value: Any) -> Json:
         value = json.loads(value) if isinstance(value, str | bytes) else value
     except (ValueError, RecursionError):
         return {}
-    return value if isinstance(value, dict) else {}
+    return shallow(value) if isinstance(value, dict) else {}

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from hookwhy.model import Cause, Effect, EventInfo, Finding, HookEntry, Json, Kind, RunStatus, SessionState, Severity
+from hookwhy.nesting import too_deep
 from hookwhy.text import iso
 
 
@@ -147,13 +148,13 @@ class Body:
 
     @property
     def value(self) -> Any:
-        """The JSON object that it holds, or else its text."""
+        """The JSON object that it holds, or else, as for one nested too deeply, its text."""
         try:
             value = json.loads(self.text, parse_constant=str)
-            json.dumps(value, allow_nan=False, indent=0 if len(self.data) < 65536 else None)
+            json.dumps(value, allow_nan=False)
         except (ValueError, RecursionError):
             return self.text
-        return value if isinstance(value, dict) else self.text
+        return value if isinstance(value, dict) and not too_deep(value) else self.text
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,6 +22,7 @@ from hookwhy.agents.reply import (
     value_at,
 )
 from hookwhy.model import BLOCKS, Cause, Effect, Flaw, Json, Kind, Outcome, ReplyFlaw, RunStatus, Verdict
+from hookwhy.nesting import shallow
 from hookwhy.text import one_line
 
 _SPECIFIC = "hookSpecificOutput"
@@ -72,7 +73,7 @@ def _parse(text: str) -> Json | None:
             value = json.loads(value, parse_constant=int)
     except (ValueError, RecursionError):
         return None
-    return value if isinstance(value, dict) else {}
+    return shallow(value) if isinstance(value, dict) else {}
 
 
 def _plain_text(event: str, spec: EventSpec, outcome: Outcome, text: str) -> Verdict:

@@ -1,0 +1,32 @@
+"""The bound on how deeply recorded JSON nests.
+
+Whether Python can parse or walk a value depends on how much stack is in use just then, so a value that one command
+reads could crash the next, or the program that reads our output. A fixed bound, far inside that, settles it.
+"""
+
+from typing import Any
+
+MAX_DEPTH = 100
+
+
+def too_deep(value: Any, limit: int = MAX_DEPTH) -> bool:
+    level = [value]
+    for _ in range(limit + 1):
+        holders = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
+        if not (level := [item for holder in holders for item in holder]):
+            return False
+    return True
+
+
+def shallow(members: dict[str, Any]) -> dict[str, Any]:
+    """With the objects and arrays at the bound left empty."""
+
+    def cut(value: Any, room: int) -> Any:
+        if isinstance(value, dict):
+            return {key: cut(item, room - 1) for key, item in value.items()} if room else {}
+        if isinstance(value, list):
+            return [cut(item, room - 1) for item in value] if room else []
+        return value
+
+    kept: dict[str, Any] = cut(members, MAX_DEPTH) if too_deep(members) else members
+    return kept
