@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import statistics
 import sys
 
 from hookwhy.home import Home
@@ -48,8 +49,11 @@ def drain(folder, number, size=1024):
 
 def measure(big_home, folder, quick):
     number = 10_000 if quick else 100_000
+    before = drain(folder / "before", number // 10)
     plain, seconds, megabytes, stored = drain(folder / "many", number)
-    _, tenth_seconds, tenth_megabytes, _ = drain(folder / "tenth", number // 10)
+    after = drain(folder / "after", number // 10)
+    # On both sides of the long one, since a shared machine's speed drifts from minute to minute.
+    _, tenth_seconds, tenth_megabytes, _ = map(statistics.mean, zip(before, after, strict=True))
     _, large_seconds, large_megabytes, _ = drain(folder / "large", number // 10, size=10_240)
     empty = clean_env(folder / "empty")
     peak_of([HOOKWHY, "collect", "--once"], empty)

@@ -60,9 +60,11 @@ class SpoolFile:
         return self.streams.get(tag) or Captured()
 
     def number(self, name: str) -> float | None:
+        if (text := self.fields.get(name)) is None:
+            return None
         try:
-            value = float(self.fields[name])
-        except (KeyError, ValueError):
+            value = float(text)
+        except ValueError:
             return None
         return value if abs(value) < 1 << 62 else None
 

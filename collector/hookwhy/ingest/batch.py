@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from hookwhy.config import Capture, Config
@@ -19,6 +19,7 @@ class Batch:
     def __init__(self, db: sqlite3.Connection, home: Home, config: Config) -> None:
         self.db, self.home, self.config = db, home, config
         self.masker = _masker(config.patterns)
+        self.masked_command = cache(self.masker.mask)  # a batch has many runs of a few hooks
         self.sessions: set[int] = set()  # those that it has touched
         self.tokens: dict[tuple[object, ...], str] = {}  # of the search index, by the facets that they stand for
         self.unindexed: dict[str, list[tuple[int, str, str]]] = {"runs_index": [], "events_index": []}

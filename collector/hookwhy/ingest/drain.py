@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import os
 import sqlite3
 import time
@@ -15,6 +16,7 @@ from hookwhy.errors import HookwhyError
 from hookwhy.home import make_private_folder
 from hookwhy.ingest import stages
 from hookwhy.ingest.batch import Batch
+from hookwhy.ingest.deleting import Delete, deleting
 from hookwhy.ingest.hooks import store_observations
 from hookwhy.ingest.observation import observe
 from hookwhy.ingest.sessions import dead_sessions, mark_lost
@@ -27,6 +29,7 @@ log.addHandler(logging.NullHandler())
 
 _BATCH_FILES = 1000
 _BATCH_BYTES = 16 << 20
+_TURN_SECONDS = 2  # for how long a backlog may keep the writer's lock
 _PAYLOAD_WAIT = 500_000  # a run is shown without its payload only after this long
 
 
@@ -40,9 +43,10 @@ class Drain:
         """Store these files, or all. Gives how many were not reached by `deadline` (on the monotonic clock)."""
         waiting = sorted(spool_names(self.home) if names is None else names, key=self._age, reverse=True)
         self._shown = {name: self._shown[name] for name in waiting if name in self._shown}
-        while waiting and (deadline is None or time.monotonic() < deadline):
+        deadline = math.inf if deadline is None else deadline
+        while waiting and time.monotonic() < deadline:
             if files := list(self._read(waiting)):
-                self._store_or_isolate(files, patience)
+                self._take_turn(files, waiting, patience, deadline)
         return len(waiting)
 
     @property
@@ -84,9 +88,20 @@ class Drain:
                 files, size = files + 1, size + file.length
                 yield file
 
-    def _store_or_isolate(self, files: Sequence[SpoolFile], patience: float) -> None:
+    def _take_turn(self, files: list[SpoolFile], waiting: list[str], patience: float, deadline: float) -> None:
+        """Each batch's files are deleted while the next is stored, and all are gone before the lock is let go."""
+        with self.writer.locked(patience), deleting() as delete:
+            deadline = min(deadline, time.monotonic() + _TURN_SECONDS)
+            # These were read before the lock was taken. If one is gone by now, another writer has stored a later state.
+            self._store_or_isolate([each for each in files if os.access(self._path(each), os.F_OK)], delete)
+            while waiting and time.monotonic() < deadline:
+                self._store_or_isolate(list(self._read(waiting)), delete)
+
+    def _store_or_isolate(self, files: Sequence[SpoolFile], delete: Delete) -> None:
+        if not files:
+            return
         try:
-            self._store(files, patience)
+            self._store(files, delete)
         except HookwhyError:
             raise
         except Exception as error:
@@ -95,12 +110,10 @@ class Drain:
                 self._set_aside(files[0].name, f"storing it raised {describe(error)}")
                 return
             for half in (files[: len(files) // 2], files[len(files) // 2 :]):
-                self._store_or_isolate(half, patience)
+                self._store_or_isolate(half, delete)
 
-    def _store(self, files: Sequence[SpoolFile], patience: float) -> None:
-        with self.writer.batch(patience) as batch:
-            # Files are read before the lock is taken. If one is gone by now, another writer has stored a later state.
-            files = [file for file in files if os.access(f"{self._folder}/{file.name}", os.F_OK)]
+    def _store(self, files: Sequence[SpoolFile], delete: Delete) -> None:
+        with self.writer.batch() as batch:
             hooks = [file for file in files if file.fields.get("kind") in ("run", "witness")]
             store_observations(batch, map(observe, hooks))
             for file in files:
@@ -110,16 +123,18 @@ class Drain:
                     record = (make_id(file.name), int(file.number("at") or 0), json.loads(file.document))
                     stages.store_document(batch, file.fields["kind"], *record, file.progress)
             stages.after_batch(batch)
-            batch.after_commit.append(lambda: self._release(files))
+            batch.after_commit.append(lambda: self._release(files, delete))
 
-    def _release(self, files: Sequence[SpoolFile]) -> None:
+    def _release(self, files: Sequence[SpoolFile], delete: Delete) -> None:
         for file in files:
             if file.progress is Progress.WRITING:
                 self._shown[file.name] = _extent(file)
             else:
                 self._shown.pop(file.name, None)
-                with suppress(FileNotFoundError):
-                    os.unlink(f"{self._folder}/{file.name}")
+        delete([self._path(file) for file in files if file.progress is not Progress.WRITING])
+
+    def _path(self, file: SpoolFile) -> str:
+        return f"{self._folder}/{file.name}"
 
     def _set_aside(self, name: str, cause: str) -> None:
         log.warning("set aside spool file %a: %s", name, cause)

@@ -1,5 +1,6 @@
 """Storing observations: the path that every witnessed event and every hook run takes into the database."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -32,7 +33,9 @@ def store_observations(batch: Batch, observations: Iterable[Observation]) -> Non
     sessions, snapshots = Sessions(batch), Snapshots(batch)
     readings: dict[tuple[object, ...], Reading] = {}
     keys: dict[int, _Key] = {}
-    left: set[int] = set()
+    payloads: dict[tuple[int, int], int | None] = {}
+    observations = list(observations)
+    left = _withdraw(batch, observations, keys)
     for seen in observations:
         if batch.config.capture is Capture.METADATA:
             seen.reduce()
@@ -40,13 +43,13 @@ def store_observations(batch: Batch, observations: Iterable[Observation]) -> Non
         same = (seen.agent, seen.payload.head, seen.payload.tail, seen.payload_ended, seen.event, *seen.env.values())
         same += (seen.fingerprint,)
         reading = readings[same] = readings.get(same) or read_payload(batch, seen)
-        left |= _withdraw(batch, seen, keys)
         if not (session := sessions.place(seen, reading)):
             continue
         agent, info = reading.agent, reading.info
         key = seen.key or int(make_id(str(session.num), reading.key), 16)
         place = Place(seen.env.get(agent.project_variable or "") or session.row["cwd"] or "/", seen.env)
-        payload = _payload(batch, key, reading.row)
+        content = (key, reading.row["digest"])
+        payload = payloads[content] = payloads.get(content) or _payload(batch, key, reading.row)
         facts = _facts(batch, seen, reading, place) | {
             "session": session.num,
             "payload": payload,
@@ -66,17 +69,19 @@ def store_observations(batch: Batch, observations: Iterable[Observation]) -> Non
     batch.db.executemany("DELETE FROM sessions WHERE num = ? AND events = 0", [(num,) for num in left])
 
 
-def _withdraw(batch: Batch, seen: Observation, keys: dict[int, _Key]) -> set[int]:
-    """Take out an earlier state of this run, which may have been filed elsewhere. Gives the session it was in."""
-    query = "SELECT runs.at, events.at, events.key FROM runs JOIN events ON events.at = runs.event WHERE runs.id = ?"
-    if not seen.answer or not (row := batch.db.execute(query, (seen.id,)).fetchone()):
-        return set()
-    (event,) = EVENTS.select(batch.db, "events.at = ?", row[1])
-    batch.db.execute("DELETE FROM runs WHERE at = ?", row[:1])
-    batch.db.execute("DELETE FROM runs_index WHERE rowid = ?", row[:1])
-    group = keys.setdefault(row[2], _Key(agents.for_record(event.agent), event.info, event.at))
-    group.since = min(group.since, event.at)
-    return {event.session}
+def _withdraw(batch: Batch, observations: Iterable[Observation], keys: dict[int, _Key]) -> set[int]:
+    """Take out earlier states of these runs, which may have been filed elsewhere. Gives the sessions they were in."""
+    query = """SELECT runs.at, events.at, events.key FROM runs JOIN events ON events.at = runs.event
+        WHERE runs.id IN (SELECT value FROM json_each(?)) ORDER BY runs.at"""
+    ids, left = json.dumps([seen.id for seen in observations if seen.answer]), set()
+    for run_at, event_at, key in batch.db.execute(query, (ids,)).fetchall():
+        (event,) = EVENTS.select(batch.db, "events.at = ?", event_at)
+        batch.db.execute("DELETE FROM runs WHERE at = ?", (run_at,))
+        batch.db.execute("DELETE FROM runs_index WHERE rowid = ?", (run_at,))
+        group = keys.setdefault(key, _Key(agents.for_record(event.agent), event.info, event.at))
+        group.since = min(group.since, event.at)
+        left.add(event.session)
+    return left
 
 
 def _payload(batch: Batch, key: int, row: Json) -> int | None:

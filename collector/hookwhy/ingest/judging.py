@@ -22,7 +22,7 @@ def run_row(
 ) -> Json:
     """Every column of `runs` but those that say where it belongs."""
     agent, event = reading.agent, reading.info
-    masked_command, secrets = batch.masker.mask(answer.command)
+    masked_command, secrets = batch.masked_command(answer.command)
     match = Match(entry=answer.entry)
     if not seen.imported:
         match = snapshots.match(agent, place, seen.at, event, well_formed(masked_command), answer.by_hand)
@@ -80,7 +80,7 @@ def run_row(
         "masked": secrets + sum(text.secrets for text in written),
         "stripped": seen.reduced,
         "command": command,
-        "findings": batch.clean(dump_findings(findings) or "") or None,  # they quote paths and scripts too
+        "findings": (text := dump_findings(findings)) and batch.clean(text),  # they quote paths and scripts too
         "reason": verdict.reason and batch.clean(verdict.reason),  # again, now that JSON escapes are undone
         "context": verdict.context and batch.clean(verdict.context),
         "updated_input": None if verdict.updated_input is None else batch.clean(json.dumps(verdict.updated_input)),

@@ -29,31 +29,23 @@ class Writer:
         self.home = home
         self._db: sqlite3.Connection | None = None
         self._inode = 0
+        self._has_lock = False
 
     @contextmanager
     def locked(self, patience: float = 60) -> Iterator[sqlite3.Connection]:
         """The connection, outside any transaction. A damaged file is set aside, and the next call starts afresh."""
-        try:
-            if not self.home.root.is_dir():
-                self.home.prepare()
-            lock = acquire(self.home.writer_lock, patience)
-        except OSError as error:
-            raise StoreError(f"cannot write to {self.home.root}: {error.strerror}") from error
-        if lock is None:
-            raise BusyError(f"another hookwhy has been writing to {self.home.database} for too long")
-        try:
-            yield self._connect()
-        except (sqlite3.DatabaseError, OSError) as error:
-            if is_damage(error):
-                self.close()
-                kept = set_database_aside(self.home)
-                raise StoreError(f"the database was damaged ({error}); it is kept as {kept}") from error
-            if isinstance(error, sqlite3.OperationalError | OSError) and _is_passing(error):
-                self.close()
-                raise StoreError(f"cannot write to {self.home.database}: {error}") from error
-            raise
-        finally:
-            os.close(lock)
+        with self._lock(patience):
+            try:
+                yield self._connect()
+            except (sqlite3.DatabaseError, OSError) as error:
+                if is_damage(error):
+                    self.close()
+                    kept = set_database_aside(self.home)
+                    raise StoreError(f"the database was damaged ({error}); it is kept as {kept}") from error
+                if isinstance(error, sqlite3.OperationalError | OSError) and _is_passing(error):
+                    self.close()
+                    raise StoreError(f"cannot write to {self.home.database}: {error}") from error
+                raise
 
     @contextmanager
     def batch(self, patience: float = 60) -> Iterator[Batch]:
@@ -77,6 +69,27 @@ class Writer:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @contextmanager
+    def _lock(self, patience: float) -> Iterator[None]:
+        """It may be taken again by its holder, to keep it across several batches."""
+        if self._has_lock:
+            yield
+            return
+        try:
+            if not self.home.root.is_dir():
+                self.home.prepare()
+            lock = acquire(self.home.writer_lock, patience)
+        except OSError as error:
+            raise StoreError(f"cannot write to {self.home.root}: {error.strerror}") from error
+        if lock is None:
+            raise BusyError(f"another hookwhy has been writing to {self.home.database} for too long")
+        self._has_lock = True
+        try:
+            yield
+        finally:
+            self._has_lock = False
+            os.close(lock)
 
     def _connect(self) -> sqlite3.Connection:
         path = self.home.database
