@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,7 +12,7 @@ from hookwhy.attach.status import attachments
 from hookwhy.capture.launcher import launchers_folder
 from hookwhy.errors import HookwhyError
 from hookwhy_console.cli.commands import install, uninstall
-from tests.support.attaching import FILES, Attacher, invoke, snapshot, track
+from tests.support.attaching import FILES, Attacher, git, invoke, snapshot, track
 from tests.support.processes import hookwhy
 
 
@@ -119,10 +118,10 @@ def test_without_git_a_file_in_a_repository_is_taken_to_be_tracked(agent, monkey
 
 
 def test_git_is_never_offered_a_launcher(agent, user_home):
-    subprocess.run(["git", "init", "-q"], cwd=user_home, check=True, capture_output=True)
+    git(user_home, "init", "-q")
     assert "git does not ignore" in agent.install().stderr
-    offered = subprocess.run(["git", "status", "--porcelain", "-uall"], cwd=user_home, capture_output=True, text=True)
-    assert [line[:11] for line in offered.stdout.splitlines()] == ["?? project/"]
+    offered = git(user_home, "status", "--porcelain", "-uall")
+    assert [line[:11] for line in offered.splitlines()] == ["?? project/"]
 
 
 def test_secrets_are_neither_shown_nor_copied(agent, scratch):

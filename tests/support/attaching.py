@@ -2,9 +2,11 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
 import tomlkit
 from click.testing import CliRunner
 
@@ -36,9 +38,15 @@ def snapshot(folder):
     }
 
 
+def git(folder, *words):
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")  # `.ci/run` installs it
+    return subprocess.run(["git", *words], cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
 def track(file):
-    for words in (["init", "-q"], ["add", "-f", file.name]):
-        subprocess.run(["git", *words], cwd=file.parent, check=True, capture_output=True)
+    git(file.parent, "init", "-q")
+    git(file.parent, "add", "-f", file.name)
 
 
 class Attacher:
