@@ -14,7 +14,7 @@ from hookwhy.home import Home
 from hookwhy.text import now
 from hookwhy_console.cli.common import say
 
-BANNER = "DEMO: made-up sessions, real hooks, in a throwaway folder. Nothing of yours is touched."
+BANNER = "DEMO: made-up sessions through real hooks. Nothing of yours is touched."
 
 
 @click.command()
