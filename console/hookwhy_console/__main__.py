@@ -1,5 +1,7 @@
 """The `hookwhy` executable."""
 
+import atexit
+import gc
 import sys
 
 
@@ -14,6 +16,7 @@ def main() -> None:
         wrap(arguments[1:])
     from hookwhy_console.cli.main import run
 
+    atexit.register(gc.freeze)  # taking every module apart on the way out is a tenth of a short command
     run(arguments)
 
 
