@@ -8,7 +8,7 @@ demo: $(VENV)/.runtime
 	$(BIN)/hookwhy demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n 4 --dist worksteal
+	$(BIN)/pytest -q -n 3 --dist worksteal
 
 test-agents: $(VENV)/.dev
 	$(BIN)/python -m tests.real_agents

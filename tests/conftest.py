@@ -1,6 +1,8 @@
 """Every test gets a scratch home, project and HOOKWHY_HOME, and an environment with nothing inherited."""
 
+import gc
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,16 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # every worker holds the whole suite in memory, and walking it was a tenth of a run
+
+# Under `nohup` or `&` these arrive ignored, and so would be in every process that a test means to interrupt.
+for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
