@@ -54,7 +54,11 @@ class Masker:
 
     def secrets_in(self, text: str) -> tuple[str, ...]:
         """The secrets in `text`, to mask in a reply that repeats them with no name or flag beside them."""
-        return repeats.distinctive(text[start:end] for start, end, _ in self._edits(text, ()))
+        return repeats.distinctive(self.all_secrets_in(text))
+
+    def all_secrets_in(self, text: str) -> list[str]:
+        """With those too that are long, or that are ordinary words elsewhere."""
+        return [text[start:end] for start, end, _ in self._edits(text, ())]
 
     def secrets_among(self, variables: Iterable[tuple[str, str]]) -> tuple[str, ...]:
         """The secrets in these names and values, which a program that was given them may print bare."""
