@@ -1,10 +1,12 @@
 """--trace shows the lines that ran, and leaves the hook's streams and exit status as they were."""
 
 import json
+import shutil
 import sys
 
 import pytest
 
+from hookwhy.replay import shell_tracer
 from hookwhy.store.read.replays import REPLAYS
 from tests.support.recording import collector_held
 from tests.support.stage import Stage, invoke, printed, script
@@ -86,12 +88,25 @@ MARKED = {
     "main": f"#!{sys.executable}\ndef main():\n    return 2 #ran\nexit(main()) #last\n",
     "unwinding": f"#!{sys.executable}\ndef main():\n    exit(2) #last\ntry:\n    with open(__file__):\n        main()\n"
     "except ValueError:\n    pass\n",
+    "sh in Latin-1": "#!/bin/sh\necho caf\udce9 | od -c\nexit 2 #last\n",
+    "python -I": f"#!{sys.executable} -I\nimport sys\nprint(sys.argv, sys.path, sys.flags, __file__, dir()) #ran\n"
+    "def main():\n    1 / 0 #last\nmain()\n",
+    "python -S": f"#!/usr/bin/env -S {sys.executable} -S\nimport sys\nprint(sys.path[0])\nsys.exit(2) #last\n",
+    "a child of Python": f"#!{sys.executable}\nimport os, subprocess, sys\nprint(os.getenv('PYTHONPATH'), flush=True)\n"
+    "if sys.argv[1:] == ['a']:\n    os.execv(__file__, [__file__, 'b']) #ran\nif sys.argv[1:]:\n    exit(2) #ran\n"
+    "exit(subprocess.call([__file__, 'a'], env={})) #last\n",
+    "a default PYTHONPATH": '#!/bin/bash\necho "${PYTHONPATH:-lib}" #last\n',
+    "zsh": "#!/usr/bin/env zsh\nset -u\nfalse | true; echo $pipestatus $_ $(env | grep ZDOT) #ran\nset -x\n"
+    "f() {\n(exit 2) #last\n}\nf\n",
+    "a trap": "#!/bin/bash\nset -e\ntrap 'echo bye' EXIT #last\nfalse #ran\n",
     "a with that fails": f"#!{sys.executable}\nfor a in __file__, '':\n    with open(a): #last\n        pass\n",
 }
 
 
 @pytest.mark.parametrize("name", MARKED)
 def test_a_traced_run_ends_as_a_plain_one_does(name):
+    if name == "zsh" and not shutil.which("zsh"):
+        pytest.skip("needs zsh")
     files = {"hook": MARKED[name]}
     if "library" in name:
         files["library"] = "absent\nrefuse() {\nexit 2 #last\n}\n"
@@ -135,15 +150,34 @@ def test_a_secret_is_masked_though_no_line_shows_its_name(shell):
     assert tried("./hook", "--trace")["trace"][-1]["text"] == ": '[masked]' eu-w3st9"
 
 
+def test_a_piece_of_a_secret_is_masked(monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "shop-production_k3Jq9zPw71xRb2Lm")
+    monkeypatch.setenv("LONG_TOKEN", "a." + "Zx81Qp" * 60)
+    pieces = '${SHOP_TOKEN:0:20} ${SHOP_TOKEN#*_} $(echo "$LONG_TOKEN" | cut -d. -f2)'
+    script("hook", f"#!/bin/bash\n: {pieces} production eu-w3st9-b2Lm\n")
+    assert tried("./hook", "--trace")["trace"][-1]["text"] == ": [masked] [masked] [masked] production eu-w3st9-b2Lm"
+
+
+def test_an_old_bash_runs_untraced_and_says_so(monkeypatch):
+    monkeypatch.setattr(shell_tracer, "_OLDEST_BASH", 1000)
+    script("hook", "#!/bin/bash\necho $_ $-\nexit 2\n")
+    traced = tried("./hook", "--trace")
+    assert ending(traced) == ending(tried("./hook")) and len(traced["trace"]) == 1
+    assert "cannot be traced, since it would write the trace to the hook's stderr" in traced["hooks"][0]["trace_note"]
+
+
 @pytest.mark.parametrize(
     ("last", "note"),
     [
-        ("perl -e 1", "`perl` is no sh, bash or Python script"),
-        ("python3 -I guard.py", "No line of `guard.py` was traced"),
+        ("perl -e 1", "`perl` is no sh, bash, zsh or Python script"),
+        ("python3 -I guard.py", "No line of `guard.py` was traced. With -I, -E or -S"),
+        ("./absent.sh", "No line of `absent.sh` was traced. It may have failed before its first line"),
+        ("trap 'exit 0' EXIT; false", "The trap that hook:2 sets runs after"),
+        ("trap : EXIT; trap - EXIT", ""),
         (f"{sys.executable} guard.py", ""),
         ("grep -q push", ""),
     ],
-    ids=["perl", "python -I", "python", "grep"],
+    ids=["perl", "python -I", "absent", "trap", "no trap", "python", "grep"],
 )
 def test_a_trace_that_ends_before_the_hook_says_so(last, note):
     script("guard.py", PYTHON)
@@ -154,7 +188,7 @@ def test_a_trace_that_ends_before_the_hook_says_so(last, note):
 
 def test_another_language_and_a_hook_that_cannot_start():
     script("hook.pl", "#!/usr/bin/perl\nexit 2;\n")
-    assert "`hook.pl` is no sh, bash or Python script" in tried("./hook.pl", "--trace")["hooks"][0]["trace_note"]
+    assert "`hook.pl` is no sh, bash, zsh or Python script" in tried("./hook.pl", "--trace")["hooks"][0]["trace_note"]
     assert "`perl` is no sh, bash" in tried("perl -e 1", "--trace")["hooks"][0]["trace_note"]
     script("locked", "#!/bin/sh\nexit 2\n", 0o644)
     assert ending(tried("./locked", "--trace")) == ending(tried("./locked"))
@@ -185,11 +219,6 @@ def test_a_module_that_python_is_told_to_run(project):
 def test_the_copy_that_sh_is_given_is_not_shown():
     lines = tried(f"sh {script('guard.sh', SHELL)}", "--trace", agent="gemini", event="BeforeTool")["trace"]
     assert lines[-1]["text"] == "exit 2" and "_hookwhy" not in json.dumps(lines)
-
-
-def test_zsh_is_said_not_to_be_traced():
-    result = tried(str(script("guard", "#!/usr/bin/env zsh\nexit 1\n")), "--trace")
-    assert "`guard` is no sh, bash or Python script" in result["hooks"][0]["trace_note"]
 
 
 @pytest.mark.parametrize("options", ["-u -c", "-Bc"])

@@ -41,7 +41,7 @@ _FILES = {
 def script(path, text, mode=0o755):
     path = Path(path).absolute()
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(text.encode())
+    path.write_bytes(text.encode(errors="surrogateescape"))
     path.chmod(mode)
     return path
 

@@ -1,6 +1,7 @@
 """Copied to `sitecustomize.py` for a traced run, so it runs in the hook's own Python, which may be any from 2.7 on.
 
 It imports only what Python has loaded already, since a file beside the hook may have the name of any other module.
+A Python that ignores PYTHONPATH is given this file as its script, with the real one as the first argument.
 """
 
 import os
@@ -17,20 +18,25 @@ _LOG = 198  # far from the descriptors that the hook may close and use again
 def start():  # type: () -> None
     here = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if entry != here]
-    rest = [entry for entry in os.environ.pop("PYTHONPATH", "").split(os.pathsep) if entry != here]
-    if rest:
+    for_children = os.path.join(here, "")
+    given = os.environ.pop("PYTHONPATH", "").split(os.pathsep)
+    rest = [entry for entry in given if entry not in (here, for_children)]
+    if any(rest):
         os.environ["PYTHONPATH"] = os.pathsep.join(rest)
+    os.putenv("PYTHONPATH", os.pathsep.join([for_children] + rest))  # noqa: RUF005  # which `os.environ` does not show
+    nameless = () if for_children in given else ("<string>", "<stdin>")  # a child's text is in none of the files
     opened = os.open(os.path.join(here, "log"), os.O_WRONLY | os.O_APPEND)
     os.dup2(opened, _LOG)
     os.close(opened)
-    folders = tuple(filter(None, os.environ.get("HOOKWHY_TRACE_FOLDERS", "").split("\n")))
+    with open(os.path.join(here, "folders"), "rb") as listed:
+        folders = tuple(getattr(os, "fsdecode", str)(listed.read()).split("\0"))
     starts = {}  # type: dict[str, bytes]  # of the records of each file; empty for one that is not traced
     inline = set()  # type: set[CodeType]  # of `-c` or stdin, whose file name generated code has too
 
     def record_start(file):  # type: (str) -> bytes
         path = file if file in ("<string>", "<stdin>") else os.path.abspath(file)
         is_own = path.startswith(folders) and not any(each in path for each in ("<", "-packages/", "/lib/python"))
-        text = "\x1e" + path + "\x1f" if is_own or path in ("<string>", "<stdin>") else ""
+        text = "\x1e" + path + "\x1f" if is_own or path in nameless else ""
         return text if isinstance(text, bytes) else os.fsencode(text)
 
     def is_raised_here(kind, below):  # type: (type, TracebackType | None) -> bool
@@ -54,6 +60,14 @@ def start():  # type: () -> None
             if isinstance(each, type(code)):
                 add_inline(each)
 
+    def hand_on(arguments):  # type: (dict[str, Any]) -> None
+        """Add this file's folder to an environment that the hook has made for a child."""
+        env = arguments.get("env")
+        if isinstance(env, (dict, type(os.environ))) and isinstance(env.get("PYTHONPATH", ""), str):
+            arguments["env"] = dict(
+                env, PYTHONPATH=os.pathsep.join(filter(None, (for_children, env.get("PYTHONPATH"))))
+            )
+
     def on_call(frame, _event, _value):  # type: (FrameType, str, object) -> object
         code = frame.f_code
         if code.co_filename not in starts:
@@ -63,20 +77,51 @@ def start():  # type: () -> None
                 return None
         if code.co_name == "start" and frame.f_globals.get("__name__") == "threading":
             frame.f_globals["settrace"](on_call)
+        if code.co_name == "_execute_child" and frame.f_globals.get("__name__") == "subprocess":
+            hand_on(frame.f_locals)
         if not starts[code.co_filename]:
             return None
         if code.co_filename.startswith("<") and frame.f_back is None:
             add_inline(code)
         return on_line if code in inline or not code.co_filename.startswith("<") else None
 
-    own = sys.modules.pop("sitecustomize")
+    own = sys.modules.pop(__name__)
     try:
-        __import__("sitecustomize")  # the one that this file hides
+        if __name__ == "sitecustomize":
+            __import__("sitecustomize")  # the one that this file hides
     except ImportError:
         sys.modules["sitecustomize"] = own
     start.module = own  # type: ignore[attr-defined]  # Python 2 empties a module that nothing holds
     sys.settrace(on_call)  # type: ignore[arg-type]
 
 
+def run_script():  # type: () -> None
+    del sys.argv[0]
+    path = os.path.join(os.getcwd(), sys.argv[0]) if sys.version_info >= (3, 9) else sys.argv[0]
+    if sys.path[0] == os.path.dirname(os.path.realpath(__file__)):
+        sys.path[0] = os.path.dirname(os.path.realpath(path))
+    main = type(sys)("__main__")
+    vars(main).update({name: value for name, value in globals().items() if name[:2] == "__"})
+    main.__file__, main.__doc__ = path, None
+    start()
+    sys.modules["__main__"] = main
+    try:
+        with open(path, "rb") as file:
+            code = compile(file.read(), path, "exec")
+        exec(code, vars(main))
+    except BaseException:
+        report = sys.excepthook
+
+        def without_this_file(kind, error, below):  # type: (Any, Any, Any) -> None
+            while below and below.tb_frame.f_globals is globals():
+                below = error.__traceback__ = below.tb_next
+            report(kind, error, below)
+
+        sys.excepthook = without_this_file
+        raise
+
+
 if __name__ == "sitecustomize":
     start()
+elif __name__ == "__main__":
+    run_script()

@@ -1,13 +1,14 @@
 """Have the shells of a traced run write to its log.
 
-bash is told to through its environment. A plain sh has no such switch, so it is given a copy of its text with log
-calls in it.
+bash and zsh are told to through their environment. A plain sh has no such switch, so it is given a copy of its text
+with log calls in it.
 """
 
 import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,15 +19,23 @@ from hookwhy.shell.instrument import FIELD, RECORD, Insertion, inserted, log_cal
 from hookwhy.shell.parser import parse
 from hookwhy.shell.programs import shell_text_index, starts
 from hookwhy.shell.syntax import Command
+from hookwhy.util.files import read_bounded
 
 _MOST_COPIES, _MOST_BYTES = 12, 120_000  # Linux takes 128 KiB in one argument
 _PLAIN_SHELLS = ("sh", "dash")
-# bash before 4.1 cannot send a trace anywhere but to stderr. Once a script uses bash's tracing itself, that is handed
-# over to it, and a trap logs each command as it is written. `$_` is kept, since scripts test it.
+_ISOLATED_PYTHON = re.compile(
+    r"(?:.*[/ ])?python[\d.]*(?: -[BOubdqs]+)* -[BOubdqs]*[IES][BEIOSubdqs]*(?: -[BEIOSubdqs]+)*"
+)
+# Before 4.1, bash cannot send a trace anywhere but to stderr, and a trap on DEBUG can break its pipelines.
+_OLDEST_BASH = 41
+# Once a script uses bash's tracing itself, that is handed over to it, and a trap logs each command as it is written.
+# `$_` is kept, since scripts test it.
 _OWN_TRACING = re.compile(r"\bset (?:\S+ )*?[-+][a-zA-Z]*x|xtrace|PS4|SHELLOPTS|XTRACEFD|\$-")
 _BASH_START = r"""
 {{ _hookwhy=$_
-if [ -w {log} ] && ((BASH_VERSINFO[0] * 10 + BASH_VERSINFO[1] > 40)) && [[ ! ${{_hookwhy_file-}} ]]; then
+if ((BASH_VERSINFO[0] * 10 + BASH_VERSINFO[1] < {oldest})); then
+  echo "${{BASH_VERSINFO[0]}}.${{BASH_VERSINFO[1]}}" >{log}.bash || :
+elif [ -w {log} ] && [[ ! ${{_hookwhy_file-}} ]]; then
   _hookwhy_file={log}
   _hookwhy_log='{{ builtin printf "{record}%s{field}%s{field}%s%.0s" "${{BASH_SOURCE-}}" "$LINENO" "$BASH_COMMAND" "$_"'
   _hookwhy_log+=' >>"$_hookwhy_file" || :; }} 2>/dev/null'
@@ -44,6 +53,18 @@ if [ -w {log} ] && ((BASH_VERSINFO[0] * 10 + BASH_VERSINFO[1] > 40)) && [[ ! ${{
 fi
 : "$_hookwhy"; }} 2>/dev/null
 """
+# zsh's own trace goes only to stderr. This file is read in place of the user's, so it first hands back ZDOTDIR.
+_ZSH_START = r"""
+{{ ZDOTDIR=${{_hookwhy_zsh-}}; [[ $ZDOTDIR ]] || unset ZDOTDIR; unset _hookwhy_zsh; }} 2>/dev/null
+{{ [[ ! -r ${{ZDOTDIR-~}}/.zshenv ]]; }} 2>/dev/null || . ${{ZDOTDIR-~}}/.zshenv
+{{ [[ ${{ZSH_EXECUTION_STRING-}} ]] || TRAPDEBUG() {{
+  {{
+    emulate -L zsh
+    builtin print -rn -- "{record}${{funcfiletrace[1]%:*}}{field}${{funcfiletrace[1]##*:}}{field}" >>{log}
+    return 0
+  }} 2>/dev/null
+}}; }} 2>/dev/null
+"""
 
 
 class ShellTracer:
@@ -52,9 +73,12 @@ class ShellTracer:
     def __init__(self, log: Path, watched: Sequence[str], code: str) -> None:
         self._log, self._watched, self._switch = log, watched, log.with_name("bash_switch")
         self._variables: dict[str, str] = {}
+        self._has_zsh = "zsh" in code and "ZDOTDIR" not in code
+        log.with_name(".zshenv").write_text(_ZSH_START.format(log=shlex.quote(str(log)), record=RECORD, field=FIELD))
         self.sourced: dict[str, str] = {}  # the name in the script, by the path of its copy
         switch = _BASH_START.format(
             log=shlex.quote(str(log)),
+            oldest=_OLDEST_BASH,
             watch=watch_records(watched),
             record=RECORD,
             field=FIELD,
@@ -71,9 +95,20 @@ class ShellTracer:
             argv = (*argv[:at], self._inline(argv[0], argv[at], setting), *argv[at + 1 :])
         elif (text := self._rewritten(f"exec {shlex.join(argv)}", None, setting)) != f"exec {shlex.join(argv)}":
             argv = ("/bin/sh", "-c", text)
-        return replace(launch, argv=argv, env={**launch.env, **self._variables, "BASH_ENV": str(start)})
+        env = {**launch.env, **self._variables, "BASH_ENV": str(start)}
+        if self._has_zsh:
+            env |= {"ZDOTDIR": str(self._log.parent), "_hookwhy_zsh": setting.variables.get("ZDOTDIR", "")}
+        return replace(launch, argv=argv, env=env)
+
+    def old_bash(self) -> str | None:
+        """The version of a bash in the run that was too old to trace."""
+        said = self._log.with_suffix(".bash")
+        return said.read_text().strip() if said.exists() else None
 
     def _inline(self, shell: str, text: str, setting: ShellContext) -> str:
+        if os.path.basename(shell) == "zsh" and self._has_zsh and ".zshrc" not in text:  # which may use ZDOTDIR
+            again = f"export _hookwhy_zsh=${{ZDOTDIR-}} ZDOTDIR={shlex.quote(str(self._log.parent))}"
+            return f"{again}; {self._rewritten(text, '', setting)}"
         if os.path.basename(shell) != "bash":
             return self._rewritten(text, "", setting)
         # `bash -c` does not read BASH_ENV when its stdin is a socket.
@@ -104,18 +139,21 @@ class ShellTracer:
     def _source_copy(self, command: Command, setting: ShellContext) -> Iterator[Insertion]:
         """The shell itself checks that the file is still the one that was copied: the hook may write it first."""
         named = setting.expand(command.words[1]) if len(command.words) == 2 else None
-        if not named or "/" not in named or not (source := read_script(path := setting.path(named))):
+        if not named or "/" not in named or not (source := _exactly(path := setting.path(named))):
             return
         self.sourced[copy := f"{self._log}.{len(self.sourced)}.sh"] = named
-        if (text := self._rewritten(source.text, path, setting)) != source.text and _is_whole(source):
-            Path(copy).write_text(text)
-            Path(f"{copy}~").write_text(source.text)
+        if (text := self._rewritten(source.text, path, setting)) != source.text:
+            Path(copy).write_bytes(os.fsencode(text))
+            Path(f"{copy}~").write_bytes(os.fsencode(source.text))
             start, end = command.word_spans[1]
             yield start, '"$({ set -- '
             yield end, f'; cmp -s "$1" {shlex.quote(copy)}~ && set -- {shlex.quote(copy)}; printf %s "$1"; }} 2>&-)"'
 
     def _start_copy(self, command: Command, setting: ShellContext) -> Iterator[Insertion]:
-        """Turn `SCRIPT` and `sh SCRIPT` into `sh -c COPY SCRIPT`, which has the same `$0`."""
+        """Turn `SCRIPT` and `sh SCRIPT` into `sh -c COPY SCRIPT`, which has the same `$0`.
+
+        A Python that ignores PYTHONPATH is given its tracer as the script, which then runs the real one.
+        """
         if not (words := program_words(command)):
             return
         texts, name = [word.text for word in words], f"HOOKWHY_TRACE_{len(self._variables)}"
@@ -126,24 +164,33 @@ class ShellTracer:
                 yield command.word_spans[-1][0], f'"${name}" {shlex.quote(texts[0])} '  # the original becomes `$1`
             return
         chain = starts(texts)
-        by_shell = chain[1].index if chain[1:] and chain[0].name in _PLAIN_SHELLS else 0  # the words before the script
-        if "--" in texts[:by_shell] or setting.splits(word := words[by_shell]) or not (named := setting.expand(word)):
+        before = chain[1].index if chain[1:] else 0  # the words before the script
+        if before and chain[0].name not in _PLAIN_SHELLS and not _ISOLATED_PYTHON.fullmatch(" ".join(texts[:before])):
+            return
+        if "--" in texts[:before] or setting.splits(word := words[before]) or not (named := setting.expand(word)):
             return
         path = (setting.locate(word) or "") if setting.is_sure(word) else ""  # a guess could run another script
-        if not (source := read_script(path)) or source.language or not _is_whole(source):
+        if not (source := _exactly(path)):
             return
         # The kernel passes all that follows the interpreter as one argument.
         line = source.text[2:].partition("\n")[0].strip().split(None, 1) if source.text[:2] == "#!" else ["/bin/sh"]
-        is_plain = any(os.path.basename(each) in _PLAIN_SHELLS for each in " ".join(line).split())
-        if by_shell or (is_plain and os.path.exists(line[0]) and "/" in named and os.access(path, os.X_OK)):
+        if not before and not (line and os.path.exists(line[0]) and "/" in named and os.access(path, os.X_OK)):
+            return
+        start = command.word_spans[len(command.words) - len(words) + before][0]
+        reader, added = " ".join(texts[:before] or line), "" if before else f"{shlex.join(line)} "
+        if _ISOLATED_PYTHON.fullmatch(reader):
+            yield start, f"{added}{shlex.quote(str(self._log.with_name('sitecustomize.py')))} "
+        elif not source.language and any(os.path.basename(each) in _PLAIN_SHELLS for each in reader.split()):
             self._variables[name] = ""
             inside = replace(setting.inside(named), guessed=setting.guessed)  # the folder of a replay is known
             if (copy := self._rewritten(source.text, path, inside)) != source.text:
                 self._variables[name] = copy
-                start = command.word_spans[len(command.words) - len(words) + by_shell][0]
-                yield start, f'{"" if by_shell else shlex.join(line) + " "}-c "${name}" '
+                yield start, f'{added}-c "${name}" '
 
 
-def _is_whole(source: ScriptText) -> bool:
-    """Whether a copy of its text would have the file's bytes."""
-    return "\ufffd" not in source.text and "\0" not in source.text
+def _exactly(path: str) -> ScriptText | None:
+    """A script whose text gives the file's bytes again, whatever their encoding."""
+    with suppress(OSError, ValueError):
+        if (source := read_script(path)) and b"\0" not in (data := read_bounded(path, _MOST_BYTES)):
+            return replace(source, text=os.fsdecode(data))
+    return None

@@ -13,7 +13,8 @@ from hookwhy.agents.base import Agent, Launch
 from hookwhy.model.hooks import AgentContext, HookEntry, Outcome, RunStatus
 from hookwhy.model.trace import Trace, TraceLine
 from hookwhy.replay.shell_tracer import ShellTracer
-from hookwhy.replay.trace_lines import INLINE_PYTHON, MOST_LINES, failed_line, note_on, secret_names, with_python_text
+from hookwhy.replay.trace_lines import INLINE_PYTHON, MOST_LINES, failed_line, secret_names, with_source_text
+from hookwhy.replay.trace_notes import OLD_BASH, note_on, note_on_trap
 from hookwhy.scripts.reading import read_script, script_paths, sources, with_delegates
 from hookwhy.shell.context import ShellContext
 from hookwhy.shell.instrument import FIELD, OWN_NAME, RECORD, WATCHED
@@ -22,6 +23,7 @@ _MOST_VALUES = 200
 _KEPT_BYTES, _LONGEST_RECORD = 1 << 20, 20_000
 # What bash calls a text that has no file. It keeps the last name after `-u` has ended that file.
 _INLINE_BASH = ("", "main", "environment", "/etc/bash.bashrc")
+_TESTS_PYTHON_PATH = re.compile(r'\$\{PYTHONPATH:?[-=?][^}]|-[znv] "?\$?\{?PYTHONPATH')
 _OTHERS_CODE = re.compile(r"/(?:node_modules|\.venv|\.pyenv|\.nvm|\.asdf)/")
 
 
@@ -41,17 +43,17 @@ class Tracer:
         folders = (*map(os.path.dirname, self.scripts), cwd, entry.plugin_root or cwd)
         linked = (os.path.dirname(os.path.realpath(each)) for each in self.scripts)
         self._own = tuple({f"{each}/" for each in (*folders, *linked, *map(os.path.realpath, folders))})
-        self._earlier, self._is_cut = b"", False
+        self._earlier, self._is_cut, self._code = b"", False, code
 
     def prepared(self, launch: Launch, env: Mapping[str, str]) -> Launch:
         env = {**env, **launch.env}
         shutil.copyfile(Path(__file__).with_name("python_tracer.py"), self.folder / "sitecustomize.py")
+        (self.folder / "folders").write_bytes(os.fsencode("\0".join(self._own)))
         launch = self._shell.prepared(launch, ShellContext(env, self.cwd))
-        added = {
-            "PYTHONPATH": os.pathsep.join(filter(None, (str(self.folder), env.get("PYTHONPATH")))),
-            "HOOKWHY_TRACE_FOLDERS": "\n".join(self._own),
-        }
-        return replace(launch, env={**launch.env, **added})
+        if not env.get("PYTHONPATH") and _TESTS_PYTHON_PATH.search(self._code):
+            return launch
+        path = os.pathsep.join(filter(None, (str(self.folder), env.get("PYTHONPATH"))))
+        return replace(launch, env={**launch.env, "PYTHONPATH": path})
 
     def without_copies(self, outcome: Outcome) -> Outcome:
         """The shell's errors name the file that it sources, which was a copy."""
@@ -89,12 +91,16 @@ class Tracer:
         records = (self._earlier + self._tail()).decode(errors="replace").split(RECORD)[1:]
         values = [each.split(FIELD, 2)[1:] for each in dict.fromkeys(records) if each.startswith(WATCHED + FIELD)]
         logged = list(filter(None, map(self._line, records)))
-        lines = with_python_text(logged, self.texts)
+        lines = with_source_text(logged, self.texts)
         files = filter(None, map(read_script, {each.file for each in lines if each.file}))
         failed = failed_line(lines, outcome, [*self.texts, *files])
         is_shell_last = bool(lines) and not failed and lines[-1] in logged  # Python's records have no text
         lines += failed
-        note = note_on(lines, self.scripts, is_shell_last)
+        note = note_on(lines, self.scripts, is_shell_last, outcome)
+        if version := self._shell.old_bash():
+            note = OLD_BASH.format(version)
+        elif outcome.status is RunStatus.EXITED:
+            note = note or note_on_trap(lines)
         if outcome.status is RunStatus.TIMED_OUT and is_cut:
             note = "Tracing slows a hook that runs this many lines, so it may not time out without it."
         trace = Trace(tuple(lines[-MOST_LINES:]), is_cut or len(lines) > MOST_LINES, note)

@@ -16,7 +16,7 @@ timeout_option = click.option(
 
 
 trace_option = click.option(
-    "--trace", is_flag=True, help="Show the lines that a sh, bash or Python hook ran, up to where it exited."
+    "--trace", is_flag=True, help="Show the lines that a shell or Python hook ran, up to where it exited."
 )
 
 
