@@ -21,6 +21,11 @@ def test_claudes_settings_flag_still_ends_the_values_of_the_flag_before_it(home)
     assert run.argv[-5:] == ("--allowedTools", "Bash", "--settings", str(run.leftovers[0]), "hello")
 
 
+@pytest.mark.parametrize(("flag", "is_value"), [("--model", True), ("--allowedTools", True), ("--resume", False)])
+def test_a_value_that_looks_like_claudes_settings_flag_is_left_alone(home, flag, is_value):
+    assert (prepare(home, "claude", flag, "--settings={}").argv[-2:] == (flag, "--settings={}")) == is_value
+
+
 @pytest.mark.parametrize("name", ["claude", "copilot"])
 def test_no_plugin_is_added_to_a_list_of_plugins(home, name):
     assert prepare(home, name, "--verbose", "plugin", "list").argv == (name, "--verbose", "plugin", "list")

@@ -8,8 +8,15 @@ from hookwhy.util.classes import dataclass
 
 SWITCHES = ("--bare", "--safe-mode", "--restricted", "--strict-mcp-config")
 _VALUED = ("--settings", "--plugin-dir", "--setting-sources", "--mcp-config")
-# Their value is free text, which may itself look like a flag.
-_PROSE = ("--system-prompt", "--append-system-prompt", "--name", "-n")
+# The word after each of these is its value, even one that looks like a flag.
+OTHER_VALUED = (
+    "--add-dir --agent --agents --allowed-tools --allowedTools --append-system-prompt --append-system-prompt-file "
+    "--autocompact --betas --debug-file --disallowed-tools --disallowedTools --effort --environment "
+    "--fallback-model --file --input-format --json-schema --max-budget-usd --max-turns --model -n --name "
+    "--output-format --permission-mode --permission-prompt-tool --permission-prompts --plugin-url "
+    "--remote-control-session-name-prefix --session-id --system-prompt --system-prompt-file "
+    "--system-prompt-snapshot --tools"
+).split()
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,7 @@ def scan(arguments: Sequence[str]) -> Iterator[ClaudeFlag]:
             while name == "--mcp-config" and index < len(arguments) and not arguments[index].startswith("-"):
                 index += 1
                 yield ClaudeFlag(name, arguments[index - 1], range(start, index))
-        elif name in _PROSE and not equals:
+        elif name in OTHER_VALUED and not equals:
             index += 1
 
 
