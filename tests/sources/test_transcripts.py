@@ -83,6 +83,17 @@ def test_the_history_that_a_fork_copied_is_not_imported_again(transcript, home, 
     assert history() == HISTORY
 
 
+@pytest.mark.parametrize("requested_in", [SESSION, "fork"])
+def test_a_fork_is_known_by_the_session_in_which_its_replies_were_requested(transcript, requested_in):
+    mark = {"assistant": {"requestSessionId": requested_in}}
+    copied = [row | mark.get(row["type"], {}) for row in map(json.loads, TEXT.replace(SESSION, "fork").splitlines())]
+    own = {"type": "user", "sessionId": "fork", "timestamp": "2027-06-01T00:00:00Z", "message": {"content": "Go on"}}
+    write(transcript.with_name("fork.jsonl"), "".join(json.dumps(row) + "\n" for row in (*copied, own)))
+    run("import", "claude")
+    assert len(rows("events")) == (8 if requested_in == SESSION else 15)
+    assert len(history()) == len(HISTORY) * (1 if requested_in == SESSION else 2)
+
+
 def test_a_growing_file_gives_the_same_history(transcript):
     for end in range(700, len(TEXT) + 700, 700):
         transcript.write_text(TEXT[:end])

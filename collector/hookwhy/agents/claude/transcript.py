@@ -36,6 +36,7 @@ class ClaudeTranscript(TranscriptReader):
     def __init__(self, totals: TokenTotals) -> None:
         super().__init__(totals)
         self._mode: str | None = None
+        self._is_in_copy = False
         self._last_stop: TracedEvent | None = None
         self._calls: dict[str, Json] = {}
         self._events: dict[str, TracedEvent] = {}
@@ -46,7 +47,7 @@ class ClaudeTranscript(TranscriptReader):
         self.session_id = fields.text(row, "sessionId") or self.session_id
         if kind == "cost-state":
             self._totals(row)
-        elif at is None or self.session_id is None or "forkedFrom" in row:  # a copy of another session's row
+        elif at is None or self.session_id is None or "forkedFrom" in row or self._is_copied(row, at):
             return False
         elif kind == "assistant":
             self._assistant(row, at)
@@ -72,6 +73,21 @@ class ClaudeTranscript(TranscriptReader):
         expanded = entry.text.replace("${CLAUDE_PLUGIN_ROOT}", entry.plugin_root or "")
         return (entry.text, expanded, *filter(None, [fields.text(entry.options, "statusMessage")]))
 
+    def _is_copied(self, row: Json, at: int) -> bool:
+        """A fork starts with another session's rows. Only the model's replies say so, and the rest go with them."""
+        if row.get("type") == "assistant":
+            self._is_in_copy = fields.text(row, "requestSessionId") not in (None, self.session_id)
+            if self._is_in_copy:
+                self.changed = {key: event for key, event in self.changed.items() if event.at > at}
+                self.servers[:] = [each for each in self.servers if each.at > at]
+                self._latest.clear()
+        elif self._is_in_copy:
+            is_start = value_at(row, "attachment", "hookName") == "SessionStart:fork"
+            self._is_in_copy = not (
+                is_start or _is_prompt(row) or _PROMPT_BLOCKED.match(fields.text(row, "content") or "")
+            )
+        return self._is_in_copy
+
     def _totals(self, row: Json) -> None:
         models = [usage for usage in members_at(row, "modelUsage").values() if isinstance(usage, dict)]
         self.totals.reported = sum(fields.whole(usage, key) or 0 for usage in models for key in _TOTAL_TOKENS) or None
@@ -96,15 +112,10 @@ class ClaudeTranscript(TranscriptReader):
             for block in results:
                 self._result(row, at, block)
             return False
-        prompt = _text(message)
-        if (
-            not prompt
-            or prompt.startswith(_NOT_TYPED)
-            or any(map(row.get, ("isMeta", "isSidechain", "isCompactSummary")))
-        ):
+        if not _is_prompt(row):
             return False
         self._latest.clear()
-        self._event(row, at, "UserPromptSubmit", _row_id(row, at), {"prompt": prompt})
+        self._event(row, at, "UserPromptSubmit", _row_id(row, at), {"prompt": _text(message)})
         return True
 
     def _result(self, row: Json, at: int, block: Json) -> None:
@@ -215,6 +226,12 @@ def _is_repeat(row: TracedRun, verdict: Verdict, event: TracedEvent) -> bool:
     told, earlier = verdict.reason or "", [other for other in earlier if other.reason or not row.gave_reason]
     alike = (other for other in earlier if other.effect is verdict.effect or (label is None and other.reason == told))
     return any(not told or (other.reason or "").strip()[:500] in told for other in alike)
+
+
+def _is_prompt(row: Json) -> bool:
+    text = _text(members_at(row, "message")) if row.get("type") == "user" else ""
+    is_made = text.startswith(_NOT_TYPED) or any(map(row.get, ("isMeta", "isSidechain", "isCompactSummary")))
+    return bool(text) and not is_made
 
 
 def _remember(table: dict[str, T], key: str, value: T) -> None:
