@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from hookwhy.agents.codex.config import read_hooks
+from hookwhy.agents.codex.trust import definition_hash
 from hookwhy.util.errors import HookwhyError
-from tests.support.hook_files import on, write
+from tests.support.hook_files import PRELUDE, WITNESS, here, on, write
 from tests.support.stage import invoke, printed
 from tests.support.world import NOW, Conversation, ran
 
@@ -47,6 +49,39 @@ def test_a_hook_in_other_settings_is_removed_only_once_it_is(home, project, user
     assert [hook["configured"] for hook in printed("hooks")] == [True]
     file.unlink()
     assert [hook["configured"] for hook in printed("hooks")] == [False]
+
+
+def test_a_hook_of_an_extension_that_a_flag_turned_on_is_removed_only_once_it_is(home, project, user_home):
+    extensions = user_home / ".gemini/extensions"
+    write(extensions / "extension-enablement.json", {"lint": {"overrides": ["!/*"]}})
+    write(extensions / "lint/gemini-extension.json", {"name": "lint"})
+    file = write(extensions / "lint/hooks/hooks.json", {"hooks": {"BeforeAgent": on("lint.sh")}})
+    for at, flags, runs in ((NOW - 10**9, ["-e", "lint"], [ran("lint.sh", 5)]), (NOW, [], [])):
+        talk = Conversation(home, "gemini", project, f"session {at}", at)
+        talk.env["HOOKWHY_SOURCES"] = json.dumps(flags)
+        talk.event("BeforeAgent", *runs)
+        talk.store()
+    assert [hook["configured"] for hook in printed("hooks")] == [True]
+    file.unlink()
+    assert [hook["configured"] for hook in printed("hooks")] == [False]
+
+
+@pytest.mark.parametrize("is_bypassed", [True, False])
+def test_a_record_that_nothing_approved_could_have_made_shows_a_bypass(home, project, user_home, is_bypassed):
+    hooks = {"PreToolUse": on(PRELUDE + "never", matcher="apply_patch")}
+    file = write(user_home / ".codex/hooks.json", {"hooks": hooks | {"Stop": on(WITNESS)}})
+    if not is_bypassed:
+        witness = read_hooks(here()).unapproved[-1]
+        write(
+            file.with_name("config.toml"),
+            f'[hooks.state."{file}:stop:0:0"]\ntrusted_hash = "{definition_hash(witness)}"',
+        )
+    talk = Conversation(home, "codex", project, "session", NOW)
+    talk.call("Bash", {"command": "rm -rf build"}, takes=None)
+    talk.store()
+    (told,) = printed("why", "build")[0]["hooks"]
+    assert ("approved" in told["skipped"], told["changed"]) == (not is_bypassed, None)
+    assert printed("hooks")[0]["silence"] == ("no_match" if is_bypassed else "off")
 
 
 def test_diff_names_the_session_before_in_another_folder(home, project):

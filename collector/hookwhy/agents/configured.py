@@ -110,3 +110,4 @@ class HookConfig:
     plugins: tuple[Plugin, ...] = ()
     rules: tuple[PermissionRule, ...] = ()
     awaiting_user: tuple[HookEntry, ...] = ()  # the entries that are `off` until the user trusts or approves them
+    implied_flags: tuple[str, ...] = ()  # without these, nothing that hookwhy has installed would run

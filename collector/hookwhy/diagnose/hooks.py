@@ -127,6 +127,7 @@ class _Hook:
     matched: list[EventTally] = field(default_factory=list)
     is_tapped: bool = False  # it has no prelude, and `hookwhy run` would have recorded it all the same
     was_off: str | None = None  # why a recorded session did not load it
+    was_on: bool = False  # a recorded session did load it
 
 
 def context_of(folder: str) -> AgentContext:
@@ -164,9 +165,11 @@ def hook_report(
     places = [(agents.for_record(name), AgentContext(cwd, environment(db, env))) for name, cwd, _, env in latest if cwd]
 
     @cache
-    def elsewhere() -> set[_Key]:
-        """A session may have other settings than this shell finds: a worktree's, or another configuration folder's."""
-        return {_key(agent, each) for agent, then in places for each in current_entries(agent, then, config)}
+    def configured_in(agent: Agent, cwd: str | None, env: int | None) -> set[_Key]:
+        """A session may have other settings than this shell finds: a worktree's, or those that a flag turns on."""
+        then = AgentContext(cwd or "", environment(db, env))
+        entries = current_entries(agent, then, config) if cwd else ()
+        return {_key(agent, each) for each in entries if not _is_from_flag(each, then)}
 
     bare_sessions: dict[str, set[int]] = defaultdict(set)  # by agent: those in which a hook ran with no prelude
     for tally in statistics.run_tallies(db, counted, scope):
@@ -176,7 +179,8 @@ def hook_report(
         if not (hook := find(agent, then) if then else hooks.get(key)):
             command = command_line(then) if then else statistics.tallied_command(db, tally)
             hook = hooks[key] = _Hook(agent, tally.event, command, then, context.project if context else None)
-            hook.configured = bool(context and then) and key in elsewhere()
+            if context and then:
+                hook.configured = key in configured_in(agent, *statistics.session_place(db, tally.sessions[0]))
             if tally.event in agent.not_hooks:
                 _find_setting(hook, [context] if context else [each for one, each in places if one is agent])
         if then and then.lacks_prelude:
@@ -192,6 +196,7 @@ def hook_report(
                 hook.was_off = entry.off
             else:
                 hook.events.append(seen)
+                hook.was_on |= not entry.off
                 hook.matched += [seen] * (not seen.subject or agent.matches(entry.matcher, seen.subject, entry.event))
     for agent, place in places if context else ():
         for entry in hooks_above(agent, place):
@@ -307,6 +312,8 @@ def _why_no_runs(
     subjects = list(dict.fromkeys(seen.subject for seen in sorted(hook.events, key=lambda seen: -seen.events)))
     noun = "tool" if agent.spec(entry.event).matches_tools else "value"
     missed = f"its matcher {quoted(entry.matcher or '')} matched none of the {noun}s seen ({listed(subjects)})"
+    if entry.off and hook.was_on and not matched:
+        return NoRunReason.NO_MATCH, f"{missed}. A new session may not load it: {entry.off}"
     if entry.off:
         return NoRunReason.OFF, f"{agent.title} does not load it: {entry.off}"
     if hook.was_off and not hook.events:

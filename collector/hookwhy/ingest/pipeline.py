@@ -1,5 +1,6 @@
 """The path of every hook run and witnessed event into the database."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from hookwhy import agents
@@ -11,7 +12,7 @@ from hookwhy.ingest.records.inventories import InventoryWriter
 from hookwhy.ingest.records.masking import ObservationMasker
 from hookwhy.ingest.records.observation import Observation, parse
 from hookwhy.ingest.records.sessions import SessionTracker
-from hookwhy.ingest.records.snapshots import SettingsHistory, learn_secrets
+from hookwhy.ingest.records.snapshots import SettingsHistory, add_implied_flags, learn_secrets
 from hookwhy.model.hooks import AgentContext
 
 
@@ -21,10 +22,15 @@ def ingest(batch: Batch, records: Iterable[SpoolFile | Observation]) -> None:
     history, events, inventories = SettingsHistory(batch), EventWriter(batch), InventoryWriter(batch)
     # One step for all records, then the next: that keeps each step's code in the processor's caches.
     observations = [parse(record) if isinstance(record, SpoolFile) else record for record in records]
-    for seen in {(seen.agent, *seen.env.values()): seen for seen in observations}.values():
-        agent = agents.for_record(seen.agent)
-        if project := seen.env.get(agent.project_variable or ""):
-            learn_secrets(batch, agent, AgentContext(project, seen.env))
+    places: dict[tuple[str | None, ...], list[Observation]] = defaultdict(list)
+    for seen in observations:
+        places[seen.agent, seen.cwd, *seen.env, *seen.env.values()].append(seen)
+    for alike in places.values():
+        agent, env = agents.for_record(alike[0].agent), alike[0].env
+        if project := env.get(agent.project_variable or ""):
+            learn_secrets(batch, agent, AgentContext(project, env))
+        else:
+            add_implied_flags(batch, agent, alike)
     matched = []
     for masked in [masker.mask(observation) for observation in observations]:
         if not (masked.run or masked.seen.payload.size or masked.payload.info.name):

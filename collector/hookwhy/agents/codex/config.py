@@ -36,7 +36,8 @@ class CodexHooks(LoadedHooks):
 
 
 def load_config(context: AgentContext) -> HookConfig:
-    config = read_hooks(context).config()
+    hooks = read_hooks(context)
+    config = replace(hooks.config(), implied_flags=(BYPASS_FLAG,) * _records_only_if_bypassed(hooks))
     if places.user_config(context).exists():
         return config
     # Codex has never run for this user, as in CI, so it has had no chance to ask.
@@ -182,6 +183,13 @@ def _apply_switches(hooks: CodexHooks) -> None:
     if file and managed_only is True and file.path.name == "requirements.toml":
         fix = "Ask whoever manages this machine to install the hooks."
         hooks.switch_off(file.issue(kind, f"{key} is true", fix, key), lambda h: h.entry.scope != "managed")
+
+
+def _records_only_if_bypassed(hooks: CodexHooks) -> bool:
+    every = (each for table in hooks.tables for each in table.handlers)
+    recording = [each for each in every if each.is_attached or " wrap " in each.entry.command]
+    is_waiting = any(each.off_by and each.off_by.kind is ConfigIssueKind.UNAPPROVED for each in recording)
+    return is_waiting and all(each.entry.off for each in recording)
 
 
 def _unapproved(

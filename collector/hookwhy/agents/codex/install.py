@@ -61,10 +61,10 @@ class CodexInstaller(PreludeInstaller):
         return [f"Codex remembers one approval for each position in a file. {_stay_off(waiting)}"] if waiting else []
 
     def awaiting_approval(self, target: InstallTarget, editors: Editors) -> int:
-        return sum(map(_is_ours, _unapproved(target, editors)))
+        return sum(each.is_attached for each in _unapproved(target, editors))
 
     def issues(self, target: InstallTarget, editors: Editors, config: HookConfig) -> list[Issue]:
-        waiting = list(filter(_is_ours, _unapproved(target, editors)))
+        waiting = [each for each in _unapproved(target, editors) if each.is_attached]
         witnesses = sum(handler.is_witness for handler in waiting)
         found = super().issues(target, editors, config)
         blocker = self.witness_blocker(target, editors)
@@ -98,10 +98,6 @@ def _unapproved(target: InstallTarget, editors: Editors) -> list[Handler]:
         and not trust.is_disabled(key := trust.state_key(str(path), handler), user)
         and trust.trust(key, handler, user) is not trust.CodexTrust.TRUSTED
     ]
-
-
-def _is_ours(handler: Handler) -> bool:
-    return handler.is_witness or handler.raw.get("command", handler.entry.command) != handler.entry.command
 
 
 def _why_no_prelude() -> str | None:

@@ -20,7 +20,7 @@ from hookwhy.util.text import count
 
 def prepare_run(agent: Agent, argv: Sequence[str], context: AgentContext, home: Home) -> PreparedRun:
     flags, files = sources(argv[(program_index(argv) or 0) + 1 :], home)
-    env = {SOURCES_VARIABLE: json.dumps(flags)} if flags else {}
+    env = {SOURCES_VARIABLE: json.dumps(flags)}
     context = replace(context, env={**context.env, **env})
     # A witness would need the user's approval, so there is none.
     run = (run_through_bash if os.path.basename(account_shell()) == "bash" else unchanged_run)(

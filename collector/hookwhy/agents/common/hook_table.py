@@ -52,6 +52,11 @@ class Handler:
     is_witness: bool
     off_by: ConfigIssue | None = None  # the issue behind `entry.off`
 
+    @property
+    def is_attached(self) -> bool:
+        """Whether it is a witness or has a prelude."""
+        return self.is_witness or self.raw.get("command", self.entry.command) != self.entry.command
+
     def switched_off(self, issue: ConfigIssue, why: str | None = None) -> "Handler":
         """This handler, marked as skipped. An earlier reason is kept."""
         return (

@@ -1,15 +1,17 @@
 """The settings step: find the hook settings that were in force at the time of an observation."""
 
+import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import field, replace
 from functools import cached_property, lru_cache
 
 from hookwhy.agents.base import Agent
-from hookwhy.capture.spec import STARTUP_VARIABLE
+from hookwhy.capture.spec import SOURCES_VARIABLE, STARTUP_VARIABLE
 from hookwhy.ingest.batch import Batch
 from hookwhy.ingest.records.masking import MaskedObservation, MaskedRun
+from hookwhy.ingest.records.observation import Observation
 from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry
 from hookwhy.scripts.reading import script_hashes
 from hookwhy.store.read.queries import snapshot_entries
@@ -68,6 +70,7 @@ class _Loaded:
     entries: str
     rules: str | None
     secrets: tuple[str, ...]
+    implied_flags: tuple[str, ...]
 
 
 class SettingsHistory:
@@ -134,6 +137,16 @@ class SettingsHistory:
         return [_Sighting(**vars(row), entries=snapshot_entries(batch.db, row.snapshot)) for row in rows]
 
 
+def add_implied_flags(batch: Batch, agent: Agent, alike: Sequence[Observation]) -> None:
+    """Without `run` an agent's flags are unknown, but that these were recorded at all may prove one."""
+    env, folder = alike[0].env, alike[0].cwd
+    if folder and env and SOURCES_VARIABLE not in env:
+        name = _place_name(agent.name, folder, tuple(env.items()))
+        if flags := _load(batch, agent, AgentContext(folder, env), name).implied_flags:
+            for seen in alike:
+                seen.env = {**env, SOURCES_VARIABLE: json.dumps(flags)}
+
+
 def learn_secrets(batch: Batch, agent: Agent, context: AgentContext) -> None:
     """Have the batch mask the secrets that these settings hand to hooks."""
     name = _place_name(agent.name, context.project, tuple(context.env.items()))
@@ -159,7 +172,7 @@ def _load(batch: Batch, agent: Agent, context: AgentContext, name: str) -> _Load
     rules = (text := dump_list(config.rules)) and batch.masker.mask(text)[0]
     secrets = batch.masker.secrets_among(agent.given_values(context))
     times = {path: _changed_at(path) for path in paths}
-    loaded = _Loaded(times, batch.masker.mask(dump_entries(entries))[0], rules, secrets)
+    loaded = _Loaded(times, batch.masker.mask(dump_entries(entries))[0], rules, secrets, config.implied_flags)
     if len(_loaded) > 256:
         _loaded.clear()
     # File times are coarse: one that changed just now could change again and keep its time.

@@ -165,6 +165,12 @@ def latest_snapshots(db: sqlite3.Connection, scope: Sql) -> list[tuple[str, str 
     return [row[:4] for row in db.execute(query, scope.params)]
 
 
+def session_place(db: sqlite3.Connection, session: int) -> tuple[str | None, int | None]:
+    """Return a session's project and environment."""
+    cwd, env = db.execute("SELECT cwd, environment FROM sessions WHERE num = ?", (session,)).fetchone()
+    return cwd, env
+
+
 def latest_environment(db: sqlite3.Connection, scope: Sql) -> dict[str, str]:
     """Return the recorded variables of the latest session in scope."""
     query = f"SELECT environment FROM sessions WHERE NOT imported AND {scope.text} ORDER BY last_at DESC LIMIT 1"
