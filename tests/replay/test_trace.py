@@ -150,6 +150,13 @@ def test_a_secret_is_masked_though_no_line_shows_its_name(shell):
     assert tried("./hook", "--trace")["trace"][-1]["text"] == ": '[masked]' eu-w3st9"
 
 
+@pytest.mark.parametrize(("passes", "is_folded"), [(50, True), (10, False)])
+def test_the_middle_of_a_long_loop_is_folded(passes, is_folded):
+    script("hook", f"#!/bin/bash\nfor n in {{1..{passes}}}; do\n: pass $n\ndone\n")
+    shown = invoke("try", "claude", "Stop", "--trace", "--", "./hook").stdout
+    assert (shown.count(": pass"), "84 more lines of this loop" in shown) == (8 if is_folded else 10, is_folded)
+
+
 def test_a_piece_of_a_secret_is_masked(monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", "shop-production_k3Jq9zPw71xRb2Lm")
     monkeypatch.setenv("LONG_TOKEN", "a." + "Zx81Qp" * 60)

@@ -3,10 +3,11 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, zip_longest
 
 from hookwhy.diagnose.wording import within
+from hookwhy.model.trace import TraceLine
 from hookwhy.present.blocks import (
     Block,
     Comparison,
@@ -35,6 +36,7 @@ _CHANGES: dict[ReplayChange, tuple[str, Tone]] = {
     ReplayChange.UNSETTLED: ("?", Tone.QUIET),
     ReplayChange.SKIPPED: ("-", Tone.QUIET),
 }
+_SHORTEST_FOLD = 20
 _NOTICED = {
     "context": "context",
     "updated_input": "input",
@@ -76,11 +78,23 @@ def trace_blocks(side: RunResult, project: str | None) -> list[Block]:
     names = {line.file for line in trace.lines if line.file}
     by_name = len({os.path.basename(name) for name in names}) == len(names)
     rows: list[Sequence[TableCell]] = [[("…", Tone.QUIET), ("earlier lines are left out", Tone.QUIET)]] * trace.is_cut
-    for line in trace.lines:
+    for line in _with_loops_folded(trace.lines):
+        if isinstance(line, int):
+            rows.append([("…", Tone.QUIET), (f"{line} more lines of this loop", Tone.QUIET)])
+            continue
         file = (os.path.basename(line.file) if by_name else within(line.file, project)) if line.file else "command"
         rows.append([(f"{file}:{line.line}", Tone.QUIET), line.text])
     rows += [["", (f"→ {side_ending(side)}", Tone.STRONG)]] * bool(trace.lines)
     return non_empty(Table(rows), Prose(trace.note or "", Tone.NOTABLE))
+
+
+def _with_loops_folded(lines: Sequence[TraceLine]) -> Iterator[TraceLine | int]:
+    """The first and last passes of a long loop, with the number of lines between them."""
+    places = [(line.file, line.line) for line in lines]
+    in_middle = (min(places[:at].count(each), places[at + 1 :].count(each)) >= 4 for at, each in enumerate(places))
+    for is_folded, run in groupby(zip(in_middle, lines, strict=True), key=lambda each: each[0]):
+        found = [line for _, line in run]
+        yield from [len(found)] if is_folded and len(found) >= _SHORTEST_FOLD else found
 
 
 def warnings(notes: Iterable[str]) -> Table:
