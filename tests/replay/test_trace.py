@@ -232,3 +232,10 @@ def test_the_copy_that_sh_is_given_is_not_shown():
 def test_inline_python_behind_other_options(options):
     result = tried(f"python3 {options} 'import sys\nsys.exit(3)'", "--trace")
     assert result["hooks"][0]["trace"][-1] == {"file": None, "line": 2, "text": "sys.exit(3)"}
+
+
+@pytest.mark.parametrize(("language", "is_advised"), [("/bin/sh", True), ("/usr/bin/perl", False)])
+def test_a_trace_is_advised_only_where_there_can_be_one(language, is_advised):
+    script("hook", f"#!{language}\nexit 3;\n")
+    (finding,) = tried("./hook")["hooks"][0]["findings"]
+    assert ("with a trace" in finding["fix"]) == is_advised

@@ -89,7 +89,7 @@ def failure(run: JudgedRun) -> Finding | None:
         if crashed or _GAVE_UP.search(outcome.stderr[-300:]):
             fix = repair
         elif not outcome.stderr.strip():  # any command's status may have become the hook's
-            fix = f"Find the line that it ends at, with a trace. If that line is meant to block, {how}"
+            fix = f"Find the line that it ends at{_with_a_trace(run)}. If that line is meant to block, {how}"
         elif _has_error(said := outcome.stderr.strip()[-300:].rpartition("\n")[2]) or said not in joined(run.texts):
             fix = f"If that message reports a failure, deal with its cause. {fix}"  # such as a caught exception
         if (thrown := _THROWN.search(outcome.stderr[-4000:])) and sounds_like_refusal(thrown[1]):
@@ -105,12 +105,18 @@ def failure(run: JudgedRun) -> Finding | None:
     return run.failed(codes.HOOK_FAILED, what, "Fix the error, or exit 0 where there is nothing to report.")
 
 
+def _with_a_trace(run: JudgedRun) -> str:
+    return ", with a trace" * all(each.shell or each.language == "python" for each in run.texts)
+
+
 def _how_to_repair(run: JudgedRun) -> str:
     if own := own_frame(run.outcome.stderr[-4000:]):
         return f"Fix the error at {within(os.path.normpath(own.file), run.facts.context.project)}:{own.line}."
     is_silent = run.outcome.status is RunStatus.EXITED and not run.outcome.stderr.strip()
     return (
-        "Find the command that fails, with a trace." if is_silent and run.entry.type == "command" else "Fix the error."
+        f"Find the command that fails{_with_a_trace(run)}."
+        if is_silent and run.entry.type == "command"
+        else "Fix the error."
     )
 
 
