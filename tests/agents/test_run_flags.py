@@ -32,6 +32,12 @@ def test_no_plugin_is_added_to_a_list_of_plugins(home, name):
     assert "--plugin-dir" in prepare(home, name, "-p", "plugin list").argv
 
 
+@pytest.mark.parametrize(("options", "is_attached"), [("posix:pipefail", False), ("pipefail", True)])
+def test_run_says_that_a_bash_in_posix_mode_is_not_recorded(home, options, is_attached):
+    run = agents.get("gemini").prepare_run(["gemini"], here(SHELLOPTS=options), home)
+    assert ("POSIX mode" not in run.notes[0]) == is_attached
+
+
 def test_opencode_gets_plugins_only_for_a_session(home):
     assert not prepare(home, "opencode", "--log-level", "INFO", "debug", "config").env
     assert prepare(home, "opencode", "run", "debug", "config").env

@@ -72,10 +72,14 @@ def run_through_bash(
         return PreparedRun(tuple(argv), notes=(f"hooks are not recorded: no launcher could be written ({error})",))
     witnesses = {str(each.raw.get("command")) for each in handlers if each.is_witness}
     note = f"events with no hook of yours are not recorded; `hookwhy install {agent.name}` adds those"
+    notes = [] if overlay or witnesses else [note]
+    if "POSIXLY_CORRECT" in context.env or "posix" in context.env.get("SHELLOPTS", "").split(":"):
+        cause = "POSIXLY_CORRECT or SHELLOPTS puts bash in POSIX mode, where it reads no BASH_ENV"
+        notes = [f"hook runs are recorded only after `hookwhy install {agent.name}`: {cause}"]
     return PreparedRun(
         (overlay and overlay.argv) or tuple(argv),
         env | noted,
-        notes=() if overlay or witnesses else (note,),
+        notes=tuple(notes),
         witnessed=overlay is not None or any(witness_records_into(command, home) for command in witnesses),
         launcher=launcher.folder,
     )
