@@ -87,3 +87,15 @@ def test_an_extensions_paths():
     write(Path("hooks/hooks.json"), {"hooks": {"SessionEnd": on("sh ${extensionPath}${/}a.sh")}})
     script("a.sh", BASH + "jq -r .prompt >>/dev/null\n")
     assert {each["code"] for each in diagnosed()} == {"input-not-there", "mcp-cannot-start"}
+
+
+@pytest.mark.parametrize("marketplace", [".github/plugin/marketplace.json", ".plugin/marketplace.json"])
+@pytest.mark.parametrize(("base", "source"), [("", "all/p"), ("", "./all/p"), ("./all", "p")])
+def test_a_marketplace_for_copilot(marketplace, base, source):
+    write(Path(marketplace), {"metadata": {"pluginRoot": base}, "plugins": [{"name": "p", "source": source}]})
+    write(Path("all/p/plugin.json"), {"name": "p"})
+    hook = {"type": "command", "bash": 'sh "$PLUGIN_ROOT"/a.sh'}
+    write(Path("all/p/hooks.json"), {"version": 1, "hooks": {"sessionEnd": [hook]}})
+    assert "`all/p/a.sh` does not exist" in one(diagnosed())
+    script(Path("all/p/a.sh"), "cat >/dev/null\n")
+    assert diagnosed() == []

@@ -1,20 +1,19 @@
 """Codex's hooks, from its system, user and project folders and its plugins."""
 
-import os
 from dataclasses import field, replace
 from functools import partial, reduce
 from pathlib import Path
 
 from hookwhy.agents.codex import notify, permissions, places, tables, trust
 from hookwhy.agents.codex.flags import BYPASS_FLAG, OVERRIDES_KEY, merged
-from hookwhy.agents.common.checkouts import main_checkout
-from hookwhy.agents.common.fields import as_list, list_at, object_at, text_at
+from hookwhy.agents.common.checkouts import listed_folders, main_checkout
+from hookwhy.agents.common.fields import as_list, object_at, text_at
 from hookwhy.agents.common.hook_files import LoadedHooks, SettingsFile, in_force, recorded_arguments
 from hookwhy.agents.common.hook_table import Handler, HookTable
 from hookwhy.agents.common.options import option_values
 from hookwhy.agents.configured import AWAITING_USER, ConfigIssue, ConfigIssueKind, HookConfig, Plugin
 from hookwhy.model.hooks import AgentContext, Json, Severity
-from hookwhy.settings.jsontree import json_in, read_json
+from hookwhy.settings.jsontree import read_json
 from hookwhy.settings.source import FormatIssue, KeyPath
 from hookwhy.util.classes import dataclass
 from hookwhy.util.text import one_line
@@ -48,9 +47,7 @@ def load_config(context: AgentContext) -> HookConfig:
 def load_checkout(context: AgentContext) -> HookConfig:
     """Codex can also install a Claude Code plugin, but only its own manifest shows that the author means it to."""
     hooks, folder = CodexHooks(), Path(context.project)
-    listed = list_at(json_in(folder / ".agents/plugins/marketplace.json"), "plugins")
-    paths = (text_at(item, "source", "path") or text_at(item, "source") for item in listed)
-    for root in dict.fromkeys(Path(os.path.normpath(folder / path)) for path in (".", *filter(None, paths))):
+    for root in dict.fromkeys((folder, *listed_folders(folder, ".agents/plugins/marketplace.json"))):
         if manifest := read_json(root / _MANIFESTS[0]):
             name = text_at(manifest.value, "name") or root.name
             hooks.plugins.append(Plugin(name, root, version=text_at(manifest.value, "version")))

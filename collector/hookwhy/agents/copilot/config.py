@@ -38,7 +38,7 @@ _MOST_DEPTH = 4
 
 
 def load_checkout(context: AgentContext) -> HookConfig:
-    hooks = LoadedHooks(plugins=places.plugin_at(Path(context.project), places.OWN_MANIFESTS))
+    hooks = LoadedHooks(plugins=places.checkout_plugins(context))
     for plugin in hooks.plugins:
         _read_plugin(hooks, plugin)
     return hooks.config()

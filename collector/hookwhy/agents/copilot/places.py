@@ -5,7 +5,7 @@ import shutil
 from itertools import pairwise
 from pathlib import Path
 
-from hookwhy.agents.common.checkouts import repository_root
+from hookwhy.agents.common.checkouts import listed_folders, repository_root
 from hookwhy.agents.common.fields import list_at, text_at, value_at
 from hookwhy.agents.common.hook_files import recorded_arguments
 from hookwhy.agents.configured import Plugin
@@ -14,8 +14,9 @@ from hookwhy.model.hooks import AgentContext
 from hookwhy.settings.jsontree import JsonDocument, json_in, read_json
 
 POLICY_FOLDER = Path("/etc/github-copilot/policy.d")
-OWN_MANIFESTS = (".plugin/plugin.json", "plugin.json", ".github/plugin/plugin.json")
-MANIFESTS = (*OWN_MANIFESTS, ".claude-plugin/plugin.json")
+_OWN_MANIFESTS = (".plugin/plugin.json", "plugin.json", ".github/plugin/plugin.json")
+MANIFESTS = (*_OWN_MANIFESTS, ".claude-plugin/plugin.json")
+_OWN_MARKETPLACES = (".plugin/marketplace.json", ".github/plugin/marketplace.json")
 PLUGIN_FLAG = "--plugin-dir"
 UNREAD = (".github/hooks.json", ".github/copilot/hooks.json", ".copilot/hooks.json")  # in a project
 
@@ -34,9 +35,8 @@ def is_in_use(context: AgentContext) -> bool:
         user_folder(context),
         *(root / ".github" / name for name in ("hooks", "copilot", "mcp.json", "hooks.json")),
     )
-    own_plugin = manifest_in(Path(context.project), OWN_MANIFESTS)
     return any(map(os.path.exists, signs)) or bool(
-        own_plugin or shutil.which("copilot", path=context.env.get("PATH", ""))
+        checkout_plugins(context) or shutil.which("copilot", path=context.env.get("PATH", ""))
     )
 
 
@@ -48,6 +48,13 @@ def manifest_in(root: Path, names: tuple[str, ...] = MANIFESTS) -> tuple[Path, J
 def plugin_at(root: Path, names: tuple[str, ...] = MANIFESTS) -> list[Plugin]:
     value = (found := manifest_in(root, names)) and found[1].value
     return [Plugin(text_at(value, "name") or root.name, root, version=text_at(value, "version"))] if found else []
+
+
+def checkout_plugins(context: AgentContext) -> list[Plugin]:
+    """It can also install a Claude Code plugin, but only its own files show that the author means it to."""
+    folder = Path(context.project)
+    listed = (plugin for root in listed_folders(folder, *_OWN_MARKETPLACES) for plugin in plugin_at(root))
+    return list(dict.fromkeys((*plugin_at(folder, _OWN_MANIFESTS), *listed)))
 
 
 def plugins(context: AgentContext, consulted: list[Path]) -> list[Plugin]:

@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from hookwhy.agents.base import Launch
+from hookwhy.agents.common.checkouts import listed_folders
 from hookwhy.agents.common.closed_sets import ClosedSets, names
-from hookwhy.agents.common.fields import list_at, text_at
+from hookwhy.agents.common.fields import text_at
 from hookwhy.agents.common.flat_table import as_groups
 from hookwhy.agents.common.hook_files import LoadedHooks, SettingsFile
 from hookwhy.agents.common.hook_table import Handler, HookTable, TableRules
@@ -17,7 +18,6 @@ from hookwhy.agents.common.value_types import FLAG, POSITIVE, WHOLE, ValueType
 from hookwhy.agents.configured import ConfigIssue, ConfigIssueKind, HookConfig, McpConfig, Plugin
 from hookwhy.agents.cursor.events import EVENTS, PLUGIN_VARIABLE, PROJECT_VARIABLE, VERSION_VARIABLE, sample_payload
 from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry
-from hookwhy.settings.jsontree import json_in
 from hookwhy.settings.source import FormatIssue
 
 TOLERATED = (FormatIssue.COMMENT, FormatIssue.DUPLICATE_KEY)
@@ -83,10 +83,7 @@ def launch(entry: HookEntry, event: EventInfo, context: AgentContext) -> Launch:
 def load_checkout(context: AgentContext) -> HookConfig:
     """A file with Claude Code's events is left to that agent, since Cursor's reference does not cover it."""
     hooks, folder = LoadedHooks(), Path(context.project)
-    marketplace = json_in(folder / ".cursor-plugin/marketplace.json")
-    sources = [text_at(each, "source") or text_at(each, "source", "path") for each in list_at(marketplace, "plugins")]
-    bases = (folder, folder / (text_at(marketplace, "metadata", "pluginRoot") or ""))
-    for root in dict.fromkeys(Path(os.path.normpath(base / (each or ""))) for base in bases for each in ("", *sources)):
+    for root in dict.fromkeys((folder, *listed_folders(folder, ".cursor-plugin/marketplace.json"))):
         if not (manifest := hooks.open(root / ".cursor-plugin/plugin.json", "plugin", root)):
             continue
         file = hooks.open(root / (text_at(manifest.get(), "hooks") or "hooks/hooks.json"), "plugin", root)
