@@ -76,3 +76,10 @@ def test_copilot_runs_a_hook_as_if_its_unknown_keys_were_not_there(make_rig):
     rig.write(".github/hooks/guard.json", {"version": 1, "hooks": {"preToolUse": [hook]}})
     rig.run("touch forbidden")
     assert [(rig.project / name).exists() for name in ("ran", "forbidden")] == [True, False]
+
+
+def test_copilots_tool_inputs(make_rig):
+    declared = agents.get("copilot").closed_sets.tool_inputs
+    tools = json.loads(make_rig("copilot").run("true").model_requests[0])["tools"]
+    offered = {each["function"]["name"]: set(each["function"]["parameters"]["properties"]) for each in tools}
+    assert {name: offered[name] for name in declared} == declared

@@ -26,7 +26,12 @@ SETS = ClosedSets(
     payload_fields=by_key(_OWN, f"{_COMMON} sessionId agentId agentType parentAgentId")
     | by_key(_PASCAL, f"{_COMMON} hook_event_name session_id agent_id agent_type parent_agent_id"),
     tool_inputs=by_key(
-        {"view": "path view_range forceReadLargeFiles", "create": "path file_text", "edit": "path old_str new_str"}
+        {
+            "bash": "command description shellId mode detach initial_wait",
+            "view": "path view_range forceReadLargeFiles",
+            "create": "path file_text",
+            "edit": "path old_str new_str",
+        }
     ),
     # The last three are for VS Code, which reads the same files.
     handler_keys={
