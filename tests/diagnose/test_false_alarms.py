@@ -147,3 +147,9 @@ def test_lost_execute_bits_are_one_finding_for_all_agents():
 )
 def test_a_hook_is_named_after_the_script_that_its_launcher_starts(command, name):
     assert hook_name(command) == name
+
+
+@pytest.mark.parametrize(("matcher", "count"), [("Bash", 1), ("mcp__db__.*", 0), ("", 0)])
+def test_a_new_output_for_mcp_tools(matcher, count):
+    reply = '{"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedMCPToolOutput": "a"}}'
+    assert len(found(f"PostToolUse {matcher}", f"echo '{reply}'")) == count

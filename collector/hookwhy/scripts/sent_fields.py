@@ -9,6 +9,7 @@ from hookwhy.agents.common.reply import plain_key
 from hookwhy.model.hooks import AgentContext, HookEntry
 from hookwhy.scripts.flow.values import FieldPath
 
+ANY_MCP_TOOL = "mcp__a__b"
 _STATUS = ("exitcode", "returncode")
 _MAIN = ("command", "file_path", "user_prompt")
 _MEANS = {  # what people write, as a plain key, and the fields that they mean
@@ -36,6 +37,11 @@ _MEANS = {  # what people write, as a plain key, and the fields that they mean
 }
 
 
+def selects_mcp(agent: Agent, entry: HookEntry) -> bool:
+    is_selected = "mcp" in (entry.matcher or "") or agent.matches(entry.matcher, ANY_MCP_TOOL, entry.event)
+    return is_selected and agent.spec(entry.event).matches_tools
+
+
 def longer_name(key: str, names: Sequence[str]) -> str | None:
     """The only name that is `key` with words added before its last, as `display_name` is for `name`."""
     words = key.split("_")
@@ -59,7 +65,7 @@ class SentFields:
             self.levels[()] = frozenset().union(*(sets.payload_fields[event] for event in events))
         calls = [entry for entry in entries if agent.spec(entry.event).matches_tools]
         self.tools = [tool for tool in agent.tools if any(agent.matches(e.matcher, tool, e.event) for e in calls)]
-        is_open = any("mcp" in (e.matcher or "") or agent.matches(e.matcher, "mcp__a__b", e.event) for e in calls)
+        is_open = any(selects_mcp(agent, entry) for entry in calls)
         own = (sets.payload_fields[entry.event] for entry in entries if entry.event in sets.payload_fields)
         self.likely: dict[FieldPath, Names] = {(): frozenset().union(*own)} if self.levels else {}
         self.tool_field = "toolName" if "toolName" in self.likely.get((), ()) else "tool_name"
