@@ -15,7 +15,8 @@ from hookwhy.model.trace import Trace, TraceLine
 from hookwhy.replay.shell_tracer import ShellTracer
 from hookwhy.replay.trace_lines import INLINE_PYTHON, MOST_LINES, failed_line, secret_names, with_source_text
 from hookwhy.replay.trace_notes import OLD_BASH, note_on, note_on_trap
-from hookwhy.scripts.reading import read_script, script_paths, sources, with_delegates
+from hookwhy.scripts.reading import read_script, script_paths, written_sources
+from hookwhy.scripts.sources import with_delegates
 from hookwhy.shell.context import ShellContext
 from hookwhy.shell.instrument import FIELD, OWN_NAME, RECORD, WATCHED
 
@@ -32,7 +33,7 @@ class Tracer:
 
     def __init__(self, scratch: Path, agent: Agent, entry: HookEntry, context: AgentContext, cwd: str) -> None:
         self.folder, self.cwd = scratch / "trace", cwd
-        self.scripts, self.texts = list(script_paths(agent, entry, context)), sources(agent, entry, context)
+        self.scripts, self.texts = list(script_paths(agent, entry, context)), written_sources(agent, entry, context)
         delegates = with_delegates(agent, entry, context)
         self.texts += delegates[len(self.texts) :]
         self.folder.mkdir()

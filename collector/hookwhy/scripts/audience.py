@@ -1,7 +1,6 @@
 """Whether a hook prints a text for somebody to act on, or only as a log of its own work."""
 
 import re
-from functools import lru_cache
 
 from hookwhy.agents.common.reply import SPECIFIC
 from hookwhy.scripts.ending import UNKNOWN, Ending
@@ -57,8 +56,7 @@ _NAMED_A_WARNING = re.compile(
 _WHEN_DEBUGGING = re.compile(r"(?:\bif\b|\[ ).{0,40}(?:DEBUG|VERBOSE|[ (.$](?:debug|verbose)\b[)\":])")
 _LOG_LEVEL = re.compile(r"⚠|❌|warning", re.IGNORECASE)
 _IS_REPLY = re.compile(rf'\s*\{{\s*"(?:decision|feedback|{SPECIFIC}|systemMessage|additionalContext)"')
-IN_CODE = r"(?m)^(?![ \t]*(?:#|//|\*)).*?"  # starts a pattern that a comment must not satisfy
-_BUILDS_REPLY = re.compile(rf"{IN_CODE}(?:{SPECIFIC}|systemMessage|additionalContext|\"decision\")")
+_BUILDS_REPLY = re.compile(rf'{SPECIFIC}|systemMessage|additionalContext|"decision"')
 
 
 def is_for_a_reader(ending: Ending, source: ScriptText, is_on_call: bool = False) -> bool:
@@ -76,7 +74,7 @@ def is_for_a_reader(ending: Ending, source: ScriptText, is_on_call: bool = False
         return False
     if _CALLS_LOG.search(own) and (not ADDRESSED.search(text) or "error:" in text.lower()):
         return False
-    builds_reply = _builds_reply(source)
+    builds_reply = _BUILDS_REPLY.search(source.text)
     if not ending.streams[0].strip() and builds_reply and not is_finding:
         text = _LOG_LEVEL.sub("", text)  # its author knows how to reply, and uses stderr as a log
         if not ADDRESSED.search(text):
@@ -93,11 +91,6 @@ def is_for_a_reader(ending: Ending, source: ScriptText, is_on_call: bool = False
     names = [name for name in re.findall(r"\w+", f"{condition} {own}".replace("console.", "_")) if name not in text]
     is_named = any(_NAMED_A_WARNING.search(name) for name in names if name != "_warn") and not WENT_WELL.search(text)
     return is_named and ending.file is not None and not (ending.may_be_reply and builds_reply)
-
-
-@lru_cache(maxsize=16)
-def _builds_reply(source: ScriptText) -> bool:
-    return _BUILDS_REPLY.search(source.text) is not None
 
 
 def is_a_briefing(text: str) -> bool:

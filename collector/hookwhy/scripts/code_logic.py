@@ -11,7 +11,7 @@ from hookwhy.scripts.flow.modules import parsed
 from hookwhy.scripts.reading import ScriptText
 from hookwhy.scripts.shell_logic import Clause
 
-_FORCE = re.compile(r"""(?m)^(?!\s*(?:#|//|\*))(?=.*(?:grep|=~|\*|re\.|\.test| in )).*push.*--force(?:\\b)?[|)"'*/]""")
+_FORCE = re.compile(r"""(?m)^(?=.*(?:grep|=~|\*|re\.|\.test| in )).*push.*--force(?:\\b)?[|)"'*/]""")
 _STATE_BY_PID = re.compile(
     r"(?m)^(?:const )?(\w+) ?= ?(?!.*(?:session|\.tmp|\.lock|\|\|| or )).*(?:tmp|temp).*(?:os\.getpid\(\)|process\.pid)"
     r"(?s:.*?)(?:\bexists(?:Sync)?\(\1\)|\b\1\.exists\(\))(?!.*\s*\S*(?:remove|unlink|rm))"

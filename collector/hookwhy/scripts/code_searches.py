@@ -11,7 +11,7 @@ from hookwhy.scripts.shell_logic import Clause
 _PATTERN = re.compile(r"\A\*\.\w+\Z|[\w ]\.\* ?[\w|\\-]|\w\\s[+*]")  # a glob, or a regular expression
 _READS_PATTERNS = re.compile(r"""["']\*\.?["']|fnmatch|match\(|gitignore|\\\*""")
 _BACKSPACE = re.compile(r"\x08[a-zA-Z(]{2}|[a-zA-Z)]{2}\x08(?![\x08 ])")
-_LOST_ESCAPE = re.compile(r"""(?m)^(?!\s*(?://|\*)).*\bRegExp\(\s*(["'`])(?:(?!\1)[^\\\n]|\\[^sdwb])*(\\[sdwb])""")
+_LOST_ESCAPE = re.compile(r"""\bRegExp\(\s*(["'`])(?:(?!\1)[^\\\n]|\\[^sdwb])*(\\[sdwb])""")
 _SEARCHES = ("re.search", "re.match", "re.findall", "re.finditer", "re.compile")
 
 

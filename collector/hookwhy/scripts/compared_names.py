@@ -16,7 +16,7 @@ _TESTS = (
     rf"({_LIST})\.includes\(VAR\)",
 )
 _CASE = r'case "?\$\{?VAR\}?"? in((?s:.*?))\besac'
-_ARM = re.compile(r"""(?m)^[ \t]*([\w"|]+)\)(?!\s*(?:exit 0|;;))""")
+_ARM = re.compile(r"""(?m)^[ \t]*([\w"| ]+)\)(?!\s*(?:exit 0|;;))""")
 _OTHER_TEST = (
     r"""VAR\}?"?(?: +(?:=~|in\b|not in\b)|\.(?:lower|toLower|starts|includes| *\|))|"""
     r"(?:has|includes|test|switch ?)\(VAR\)"

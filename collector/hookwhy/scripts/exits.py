@@ -17,7 +17,7 @@ _FINDERS = ("grep", "egrep", "rg", "pgrep", "read", "which", "command", "type", 
 _FOUND_NOTHING = (2, 128)  # as grep and ls exit without their file, and git without a repository
 _STRICT_SHELL = re.compile(r"\b(?:ba|da|z)?sh (?:-\w+ )*-[a-z]*e")
 _TEST_AND = re.compile(r"(?:\]|\bgrep\b[^\n&]*) +&& *(?:\{[^{}]*\}|[^\n|;]*)\Z")
-_LAST_BLOCK = re.compile(r"^(?:if|case) .*\n(?:(?:[ \t#].*|el(?:se|if)\b.*)?\n)*(?:fi|esac)\s*\Z", re.MULTILINE)
+_LAST_BLOCK = re.compile(r"^(?:if|case) .*\n(?:(?:[ \t].*|el(?:se|if)\b.*)?\n)*(?:fi|esac)\s*\Z", re.MULTILINE)
 _BRANCH_END = re.compile(r"(?:\s*\n *fi)*\s*(?:\n *el(?:se|if)\b|;;|\n(?:fi|esac)\b)")
 
 

@@ -16,10 +16,11 @@ from hookwhy.scripts.needs import missing_folder, missing_needs
 from hookwhy.scripts.nested_agents import starts_agent
 from hookwhy.scripts.portability import foreign_commands
 from hookwhy.scripts.python_code import lost_exit, parse_python
-from hookwhy.scripts.reading import ScriptText, as_written, joined, sources, with_delegates
+from hookwhy.scripts.reading import ScriptText, as_written, joined
 from hookwhy.scripts.searches import broken_searches
 from hookwhy.scripts.shell_logic import shell_logic
 from hookwhy.scripts.shells import interpreter_path
+from hookwhy.scripts.sources import sources, with_delegates
 from hookwhy.scripts.streams import asks, streams_by_name, writes_to_terminal
 from hookwhy.scripts.variables import unset_under_nounset
 

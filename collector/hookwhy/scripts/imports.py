@@ -19,7 +19,7 @@ _LOADS = re.compile(
     r"""["'](?:(\.\.?/[\w./-]+)|((?:@[\w-]+/)?\w[\w.-]*)(?:/[\w./-]*)?)["']""",
     re.MULTILINE,
 )
-_NOT_CODE = re.compile(r"^[ \t]*/\*(?s:.*?)(?:\*/|\Z)|(?<!\S)//.*|`[^`]*`", re.MULTILINE)
+_TEMPLATE = re.compile("`[^`]*`")
 _OF_NODE = names(
     "assert async_hooks buffer child_process cluster console constants crypto dgram diagnostics_channel dns domain",
     "events fs http http2 https inspector module net os path perf_hooks process punycode querystring readline repl",
@@ -71,8 +71,8 @@ def missing_imports(source: ScriptText, command: str, interpreter: str | None, h
 
 
 def node_code(source: ScriptText) -> str:
-    """With blanks in place of its comments and template literals."""
-    return _NOT_CODE.sub(lambda found: re.sub(".", " ", found[0]), source.text)
+    """With blanks in place of its template literals."""
+    return _TEMPLATE.sub(lambda found: re.sub(".", " ", found[0]), source.text)
 
 
 def _of_node(source: ScriptText, script: Path, node: str | None, home: str) -> Iterator[tuple[str, int, _Cause]]:
@@ -90,7 +90,7 @@ def _of_node(source: ScriptText, script: Path, node: str | None, home: str) -> I
 
 def _of_python(source: ScriptText, script: Path, python: str | None, home: str) -> Iterator[tuple[str, int, _Cause]]:
     tree = parse_python(source.text) if source.language == "python" else None
-    is_isolated = bool(python and os.path.basename(python) == "uv" and _NO_DEPENDENCIES.search(source.text))
+    is_isolated = bool(python and os.path.basename(python) == "uv" and _NO_DEPENDENCIES.search(source.written))
     places = [] if is_isolated else _package_folders(python, home)
     for node in tree.body if tree else ():
         modules = [each.name for each in node.names] if isinstance(node, ast.Import) else []
@@ -103,7 +103,7 @@ def _of_python(source: ScriptText, script: Path, python: str | None, home: str) 
             if os.path.isfile(package / "__init__.py") and not _has(script.parent, name.replace(".", "/")):
                 yield name, node.lineno, _NO_FILE
         for name in sorted({each.partition(".")[0] for each in modules} - sys.stdlib_module_names):
-            is_own = _OWN_NAME.fullmatch(name) and "# /// script" not in source.text
+            is_own = _OWN_NAME.fullmatch(name) and "# /// script" not in source.written
             near = (_has(up, name, below) for up in script.parents[:3] for below in ("", "*/", "*/*/"))
             if (is_own or is_isolated or places) and not any(_has(each, name) for each in places) and not any(near):
                 yield name, node.lineno, _NO_FILE if is_own else _NO_PACKAGE

@@ -8,7 +8,8 @@ from itertools import pairwise
 from hookwhy.agents.base import Agent
 from hookwhy.model.hooks import AgentContext, HookEntry, Kind
 from hookwhy.scripts.missing_input import InputIssue, MissingInput
-from hookwhy.scripts.reading import ScriptText, inline_code, program_words, script_index, sources
+from hookwhy.scripts.reading import ScriptText, inline_code, program_words, script_index
+from hookwhy.scripts.sources import sources
 from hookwhy.shell.syntax import PIPE, Command
 
 _CODE_READS_STDIN = re.compile(r"stdin|Stdin|STDIN|readFileSync\(0|fileinput|\binput\(")

@@ -14,8 +14,9 @@ from hookwhy.scripts.input_sources import other_ways, reads_stdin
 from hookwhy.scripts.matcher_fit import compared_values, half_of_the_writes, tool_names, unchecked_tool
 from hookwhy.scripts.missing_input import InputIssue, MissingInput
 from hookwhy.scripts.payload_reads import ANY_LEVEL, payload_reads
-from hookwhy.scripts.reading import LONGEST_CODE, ScriptText, joined, with_delegates
+from hookwhy.scripts.reading import LONGEST_CODE, ScriptText, joined
 from hookwhy.scripts.sent_fields import SentFields, longer_name
+from hookwhy.scripts.sources import with_delegates
 from hookwhy.scripts.variables import unset_variables
 
 # A member that is named like a main field, as in `.toolInput`, `.get("user_prompt")` or `data["tool_output"]`.

@@ -26,7 +26,7 @@ def starts_agent(agent: Agent, entry: HookEntry, texts: Sequence[ScriptText]) ->
     if agent.spec(entry.event).kind not in _IN_EVERY_SESSION or not agent.executables:
         return
     everything = joined(texts)
-    if _STOPS_RECURSION.search(re.sub(r"(?m)^[ \t]*(?:#|//).*", "", everything)):
+    if _STOPS_RECURSION.search(everything):
         return
     if any(re.search(rf"(?<![\w-]){flag}\b", everything) for flag in agent.closed_sets.hookless_flags):
         return

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from hookwhy.agents.base import Agent
 from hookwhy.model.hooks import AgentContext, HookEntry
-from hookwhy.scripts.reading import sources
+from hookwhy.scripts.reading import written_sources
 
 _READS_PARENT = re.compile(
     r"^(?![ \t]*+(?:#|//)).*?(?:\$\{?PPID\b|\b[gG]etppid\b|\b(?:process|Process|Deno)\.ppid\b|\bppid[=(]|\bPPid:)",
@@ -22,5 +22,5 @@ def reading_parent(agent: Agent, entries: Iterable[HookEntry], context: AgentCon
         entry.command
         for entry in entries
         if entry.type == "command" and entry.args is None
-        if any(_READS_PARENT.search(source.text) for source in sources(agent, entry, context))
+        if any(_READS_PARENT.search(source.text) for source in written_sources(agent, entry, context))
     )

@@ -20,11 +20,11 @@ _TESTS = {
         r"""\bcase +"?\$\{?PATH\}?"? +in\s+(?P<arms>(?s:.*?))\besac\b""",
     ),
     "python": (
-        r"(?<![\w.])PATH(?:\.startswith\(\(?| [=!]= | (?:not )?in (?=[A-Z_]+:|[\[({]))" + _WHAT,
+        r"(?<![\w.])PATH(?:\.startswith\(\s*\(?\s*| [=!]= | (?:not )?in (?=[A-Z_]+:|[\[({]))" + _WHAT,
         r"\bfnmatch(?:case)?\(PATH, " + _WHAT,
         r"""\bre\.(?:(?:full)?match\(r?["']\^?|search\(r?["']\^)""" + _WHAT + r"""["'], PATH\b""",
     ),
-    "node": (r"(?<![\w.])PATH(?:\??\.startsWith\(| [=!]==? )" + _WHAT, r"/\^(?P<what>\S+)/i?\.test\(PATH\)"),
+    "node": (r"(?<![\w.])PATH(?:\??\.startsWith\(\s*| [=!]==? )" + _WHAT, r"/\^(?P<what>\S+)/i?\.test\(PATH\)"),
 }
 _RELATIVE = re.compile(r"\.?\w[\w-]*(?:/|\.\w)[\w./-]*|\.\w[\w.-]*")
 
@@ -35,8 +35,6 @@ def relative_pattern(source: ScriptText, field: str) -> tuple[str, int] | None:
     for variable in _holders(text, field):
         for test in _TESTS[source.language]:
             for found in re.finditer(test.replace("PATH", variable), text):
-                if text[text.rfind("\n", 0, found.start()) + 1 :].lstrip().startswith(("#", "//")):
-                    continue
                 for pattern in _patterns(found, text):
                     start = _RELATIVE.match(pattern.replace("\\", ""))
                     # With `*/src/` or the like beside it, the author has allowed for both forms.

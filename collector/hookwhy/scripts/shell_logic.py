@@ -146,7 +146,7 @@ _IDLE = ("", "echo", "printf", "exit", "true", "[", "test", "cd")
 
 
 def shell_logic(source: ScriptText, script: Script) -> Iterator[Clause]:
-    code = re.sub(r"(?m)^[ \t]*#.*", "", source.text)
+    code = source.text
     for pattern, message, fix in _PATTERNS:
         if (found := re.search(pattern, code)) and not ("PIPESTATUS[0" in found[0] and "pipefail" in code):
             yield code.count("\n", 0, found.start(found.lastgroup or 0)) + 1, message, fix
@@ -164,7 +164,7 @@ def _lost_status(source: ScriptText, script: Script) -> Iterator[Clause]:
     """A `$?` that can only be 0."""
     fallbacks = {each.fallback for each in script.commands}
     is_fatal = script.is_strict and not re.search(r"set \+\w*e|\btrap\b.*ERR", source.text)
-    for each in script.commands if source.path and "\r" not in source.text else ():
+    for each in script.commands if source.path else ():
         if not (each.end and _READS_STATUS.match(source.text, each.end)):
             continue
         inner = [command for word in each.values.values() for part in word.parts for command in part.inner]

@@ -16,7 +16,7 @@ from hookwhy.scripts.reading import (
     language_of,
     program_words,
     read_script,
-    sources,
+    written_sources,
 )
 from hookwhy.shell.context import ShellContext
 from hookwhy.shell.parser import parse
@@ -55,7 +55,7 @@ def interpreter_path(agent: Agent, entry: HookEntry, context: AgentContext, lang
     if language == "sh":
         shells = [text.shell for text in shell_texts(agent, entry, context)]
         return shutil.which(shells[-1], path=context.env.get("PATH")) if shells else None
-    (script, shell_context), files = as_launched(agent, entry, context), sources(agent, entry, context)[1:]
+    (script, shell_context), files = as_launched(agent, entry, context), written_sources(agent, entry, context)[1:]
     commands = [*script.commands, *(each for file in files if file.shell for each in file.shell.commands)]
     started = [(shell_context.expand(words[0]), words) for each in commands if (words := program_words(each))]
     names = {name for name, _ in started if name and language_of(os.path.basename(name)) == language}

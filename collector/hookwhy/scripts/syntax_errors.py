@@ -16,7 +16,7 @@ from hookwhy.agents.base import Agent
 from hookwhy.model.hooks import AgentContext, HookEntry
 from hookwhy.scripts.jq_paths import jq_program
 from hookwhy.scripts.python_code import python_error
-from hookwhy.scripts.reading import ScriptText, inline_code, inline_word, sources
+from hookwhy.scripts.reading import ScriptText, inline_code, inline_word, written_sources
 from hookwhy.scripts.shells import ShellText, interpreter_path, shell_texts
 from hookwhy.shell.syntax import Command
 from hookwhy.util.classes import dataclass
@@ -58,7 +58,7 @@ class ParseFailure:
 
 def parse_failures(agent: Agent, entry: HookEntry, context: AgentContext) -> Iterator[ParseFailure]:
     yield from filter(None, (_of_shell(text, context) for text in shell_texts(agent, entry, context)))
-    texts = sources(agent, entry, context)
+    texts = written_sources(agent, entry, context)
     # Another command or a variable may put a different Python first.
     is_direct = len(texts) == 2 and texts[0].shell and len(texts[0].shell.commands) == 1 and "=" not in entry.command
     for source in texts:

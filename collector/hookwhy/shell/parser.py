@@ -55,7 +55,8 @@ def parse(text: str) -> Script:
     tests, defaulted = " ".join(parser.tests), frozenset(parser.defaulted)
     compared = frozenset("".join(found) for found in _COMPARED.findall(parser.text))
     commands, bashisms = tuple(parser.commands), tuple(parser.bashisms)
-    return Script(commands, *names, tests, understood, defaulted, bashisms, compared, parser.lists, parser.heads)
+    lists, heads, comments = parser.lists, parser.heads, tuple(parser.comments.items())
+    return Script(commands, *names, tests, understood, defaulted, bashisms, compared, lists, heads, comments)
 
 
 def parse_word(text: str) -> Word | None:
@@ -72,6 +73,7 @@ class _Parser(WordReader):
         self.heads: list[Command] = []
         self.functions: set[str] = set()
         self.tests: list[str] = []
+        self.comments: dict[int, int] = {}
         self.lists: dict[str, list[Word]] = {}
         self.documents: list[tuple[Word, Command]] = []  # here-documents that start at the next line, by delimiter
         self.blocks: list[_Block] = []
@@ -84,6 +86,12 @@ class _Parser(WordReader):
     def is_certain(self) -> bool:
         return not (self.optional or self.may_have_left) and all(block.sure for block in self.blocks)
 
+    def blank(self) -> bool:
+        """Skip spaces or a comment."""
+        if (found := self.take(_BLANK)) and found[0].startswith("#"):
+            self.comments[found.start()] = found.end()
+        return found is not None
+
     def sequence(self, nested: bool) -> None:
         """To the end of the text, or to the parenthesis that closes a substitution."""
         self.depth += 1
@@ -92,7 +100,7 @@ class _Parser(WordReader):
         floor, optional, branch = len(self.blocks), self.optional, self.branch
         previous, joint, length = None, "", 0
         while self.at < len(self.text):
-            if self.take(_BLANK):
+            if self.blank():
                 continue
             self.piped = joint in ("|", "|&")
             if self.ahead("(("):
@@ -148,7 +156,7 @@ class _Parser(WordReader):
     def command(self) -> Command | None:
         command, closed = Command(line=self.line(), start=self.at), self.closed
         while self.at < len(self.text):
-            if self.take(_BLANK):
+            if self.blank():
                 continue
             if redirect := self.take(_REDIRECT):
                 self.redirect(command, redirect[1], redirect[2])
@@ -192,7 +200,7 @@ class _Parser(WordReader):
     def redirect(self, command: Command, descriptor: str, operator: str) -> None:
         if operator in ("<<<", "&>", "&>>"):
             self.bashism(operator)
-        self.take(_BLANK)
+        self.blank()
         target = self.word()
         if operator in ("<<", "<<-"):
             self.documents.append((target, command))
@@ -213,7 +221,7 @@ class _Parser(WordReader):
             start, items = self.at + 1, self.lists.setdefault(f"${{{name}[@]}}", [])
             self.at = start
             while not self.ahead(")"):
-                items += [] if self.take(_BLANK) or self.take(_LINE_END) else [self.word()]
+                items += [] if self.blank() or self.take(_LINE_END) else [self.word()]
             self.at += 1
             return Word((Part(self.text[start : self.at - 1], variable=""),))
         return self.word() if self.at < len(self.text) and self.text[self.at] not in " \t\n;&|<>)" else Word.of("")
@@ -245,7 +253,7 @@ class _Parser(WordReader):
             head.words = [Word((Part(self.text[head.start : head.end]),))]
             self.heads.append(head)
         elif word == "function" or _FUNCTION.match(self.text, self.at):
-            self.take(_BLANK)
+            self.blank()
             if word == "function":
                 self.bashism(word)
                 word = self.word().text
@@ -260,7 +268,7 @@ class _Parser(WordReader):
     def header(self, keyword: str, head: Command) -> None:
         """The words of `for x in a b` and `case x in`, which are not a command."""
         words: list[Word] = []
-        while self.take(_BLANK) and not _OPERATOR.match(self.text, self.at) and self.at < len(self.text):
+        while self.blank() and not _OPERATOR.match(self.text, self.at) and self.at < len(self.text):
             if (word := self.word()).text == ("in" if keyword == "case" else "do"):
                 break
             words.append(word)
@@ -273,7 +281,7 @@ class _Parser(WordReader):
 
     def skip_pattern(self) -> None:
         while self.at < len(self.text) and not self.ahead("esac"):
-            if self.take(_BLANK):
+            if self.blank():
                 continue
             if not self.ahead("(", "|", "\n", ")"):
                 self.word()

@@ -102,6 +102,7 @@ class Script:
     lists: Mapping[str, Sequence[Word]] = field(default_factory=dict, compare=False)
     # Each `case`, `for` and `[[`, with the words of its head and the offsets of all of it.
     heads: Sequence[Command] = field(default=(), compare=False)
+    comments: Sequence[tuple[int, int]] = field(default=(), compare=False)  # the offsets of each
 
     @property
     def settings(self) -> list[str]:

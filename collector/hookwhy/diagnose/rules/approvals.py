@@ -10,7 +10,8 @@ from hookwhy.diagnose.rules.endings import judged
 from hookwhy.model.hooks import BLOCKS, AgentContext, Effect, HookEntry, Kind, Severity
 from hookwhy.scripts.audience import ADDRESSED
 from hookwhy.scripts.endings import endings
-from hookwhy.scripts.reading import joined, with_delegates
+from hookwhy.scripts.reading import joined
+from hookwhy.scripts.sources import with_delegates
 
 ALLOWS_ALL = Rule(
     "approves-by-default",

@@ -47,7 +47,8 @@ from hookwhy.scripts.hazards import hazards
 from hookwhy.scripts.inputs import input_issues
 from hookwhy.scripts.issues import hook_failures, with_copies
 from hookwhy.scripts.missing_input import InputIssue, MissingInput
-from hookwhy.scripts.reading import SUFFIXES, joined, read_script, sources, with_delegates
+from hookwhy.scripts.reading import SUFFIXES, joined, read_script
+from hookwhy.scripts.sources import sources, with_delegates
 from hookwhy.scripts.start_failure import LATENT, FailureKind, StartFailure
 from hookwhy.util.text import count
 

@@ -11,7 +11,8 @@ from hookwhy.diagnose.rules.sessions import AGAIN, ONE_MORE_TURN, STOP_LOOP
 from hookwhy.model.hooks import AgentContext, HookEntry
 from hookwhy.scripts.ending import Ending
 from hookwhy.scripts.endings import endings
-from hookwhy.scripts.reading import ScriptText, joined, with_delegates
+from hookwhy.scripts.reading import ScriptText, joined
+from hookwhy.scripts.sources import with_delegates
 
 _READS_FLAG = re.compile(r"stop_?hook_?active|loop_count", re.IGNORECASE)
 _BRANCHES = re.compile(r"\b(?:if|switch|match|return|assert|while)\b|&&|\|\||\?")

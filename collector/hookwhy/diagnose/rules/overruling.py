@@ -12,7 +12,7 @@ from hookwhy.diagnose.wording import position
 from hookwhy.model.hooks import BLOCKS, AgentContext, Effect, EventInfo, HookEntry
 from hookwhy.scripts.ending import UNKNOWN, Ending
 from hookwhy.scripts.endings import endings
-from hookwhy.scripts.reading import with_delegates
+from hookwhy.scripts.sources import with_delegates
 
 
 def overruled_guards(

@@ -27,7 +27,8 @@ from hookwhy.privacy.mask import Masker
 from hookwhy.scripts.audience import OWN_FAILURE
 from hookwhy.scripts.ending import UNKNOWN, Ending
 from hookwhy.scripts.endings import endings
-from hookwhy.scripts.reading import ScriptText, joined, with_delegates
+from hookwhy.scripts.reading import ScriptText, joined
+from hookwhy.scripts.sources import with_delegates
 from hookwhy.util.messages import sounds_like_refusal
 
 _COMPUTED_DECISION = re.compile(rf'"(?:\w*[dD]ecision|behavior|continue|{SPECIFIC}|updatedInput)": ?"?{UNKNOWN}')

@@ -21,7 +21,8 @@ from hookwhy.model.hooks import (
     Severity,
     Verdict,
 )
-from hookwhy.scripts.reading import ScriptText, joined, sources
+from hookwhy.scripts.reading import ScriptText, joined
+from hookwhy.scripts.sources import sources
 from hookwhy.util.classes import dataclass
 
 ERROR_LINE = re.compile(r"^(?:[\w.]*(?:Error|Exception|Expired)\b.*|\S+:\d+:.* \([\w:]*Error\)$)", re.MULTILINE)

@@ -17,7 +17,8 @@ from hookwhy.diagnose.wording import ONLY_A_LENGTH, TURN_ENDS, let_through, quot
 from hookwhy.model.frames import frames, own_frame
 from hookwhy.model.hooks import Cause, Effect, Finding, Kind, RunStatus, Severity
 from hookwhy.scripts.exits import UnwrittenExit, may_ask_for, unwritten_exit
-from hookwhy.scripts.reading import joined, with_delegates
+from hookwhy.scripts.reading import joined
+from hookwhy.scripts.sources import with_delegates
 from hookwhy.util.messages import sounds_like_crash, sounds_like_refusal
 
 # Node and Python quote the line that threw, after its file.

@@ -11,7 +11,8 @@ from hookwhy.diagnose.wording import quoted
 from hookwhy.model.hooks import BLOCKS, AgentContext, Effect, HookEntry, Severity, Verdict
 from hookwhy.scripts.audience import OWN_FAILURE
 from hookwhy.scripts.endings import endings
-from hookwhy.scripts.reading import joined, with_delegates
+from hookwhy.scripts.reading import joined
+from hookwhy.scripts.sources import with_delegates
 
 MEANS_DIFFERENT = Rule(
     "differs-between-agents",

@@ -19,12 +19,13 @@ from hookwhy.diagnose.rules.unread_text import GOES_NOWHERE, goes_unread
 from hookwhy.diagnose.wording import TURN_ENDS, quoted
 from hookwhy.model.hooks import BLOCKS, AgentContext, Effect, HookEntry, Kind, ReplyIssueKind, Severity
 from hookwhy.privacy.mask import Masker
-from hookwhy.scripts.audience import IN_CODE, OWN_FAILURE, is_for_a_reader
+from hookwhy.scripts.audience import OWN_FAILURE, is_for_a_reader
 from hookwhy.scripts.checks import Check, checks
 from hookwhy.scripts.ending import UNKNOWN, Ending
 from hookwhy.scripts.endings import endings
 from hookwhy.scripts.exits import ends_in_test
-from hookwhy.scripts.reading import ScriptText, with_delegates
+from hookwhy.scripts.reading import ScriptText
+from hookwhy.scripts.sources import with_delegates
 from hookwhy.shell.syntax import Script
 
 EXIT_CODE = REPLY_ISSUES[ReplyIssueKind.EXIT_CODE]
@@ -32,8 +33,8 @@ WRONG_STREAM = REPLY_ISSUES[ReplyIssueKind.WRONG_STREAM]
 TEXT_AROUND_JSON = REPLY_ISSUES[ReplyIssueKind.TEXT_AROUND_JSON]
 _TEXT = "a check's report"  # stands for what a check prints
 _MAY_REFUSE = re.compile(
-    IN_CODE + r'(?:exit[ (]+(?:"?\$(?!\?)|2|(?!f["\x27]|main\(|[^?;\n]{1,200}\? *1 *: *0)[a-zA-Z])|'
-    r"exitCode|return 2|[dD]ecision|additionalContext)"
+    r'exit[ (]+(?:"?\$(?!\?)|2|(?!f["\x27]|main\(|[^?;\n]{1,200}\? *1 *: *0)[a-zA-Z])|'
+    r"exitCode|return 2|[dD]ecision|additionalContext"
 )
 _ONLY_WARNS = re.compile(r"⚠|\bwarn", re.IGNORECASE)  # exit 1 is a way to show the user a warning
 _OWN_ERROR = re.compile(r"\A\W*(?:\[.*\] *|[\w-]+: )?(?i:error|fatal):(?!.* must (?!be set))|\b[A-Z]+_[A-Z]+")
@@ -41,7 +42,7 @@ _OWN_ERROR = re.compile(r"\A\W*(?:\[.*\] *|[\w-]+: )?(?i:error|fatal):(?!.* must
 _FOR_THE_USER = re.compile(r"advisory|non-?blocking|\brun\b.{0,40}\b(?:by hand|manually)\b", re.IGNORECASE)
 # The last arm of a `case` on the script's own argument.
 _OWN_USAGE = re.compile(r"(?s)=[\"']?\$\{?1\b.*\n\s*\*\)[^;]{0,200}\Z|case [\"']?\$\{?1\b.*\*\)[^;]{0,200}\Z")
-_REFUSES = re.compile(IN_CODE + r"(?:(?:exit|return)[ (]+2\b|[dD]ecision|(?i:code|status|exit|rc) ?= ?2\b)")
+_REFUSES = re.compile(r"(?:exit|return)[ (]+2\b|[dD]ecision|(?i:code|status|exit|rc) ?= ?2\b")
 _MEANS_TO_BLOCK = re.compile(
     r"(?i)(?<!non-)(?<!not )(?<!n't )(?<!never )\b(?:block|prevent)|차단|阻止|拦截|ブロック|bloque"
 )
@@ -253,7 +254,7 @@ def _only_fails(
         )
         said = next(filter(None, ("".join(each.streams).strip() for each in (ending, *before))), "")
         source = next((each for each in texts if each.path == ending.file), texts[0])
-        is_meant = _MEANS_TO_BLOCK.search(source.text)
+        is_meant = _MEANS_TO_BLOCK.search(source.written)
         is_other = _OWN_ERROR.search(said) if kind is not Kind.PRE_TOOL else not is_meant and _ONLY_WARNS.search(said)
         is_other = is_other or OWN_FAILURE.search(said) or _FOR_THE_USER.search(said)
         if _OWN_USAGE.search("\n".join(source.text.split("\n")[: ending.line])):

@@ -51,10 +51,8 @@ _FOR_TEXT = re.compile(
 _DECIDES = re.compile(r"exit +[^0]|[dD]ecision|Context|systemMessage")
 _CONTEXT_HEADING = re.compile(r"^ *(?:\[[^\]\n]*\bcontext\b[^\]\n]*\]|[#=-]+ .*\bcontext\b.*) *$", re.I | re.MULTILINE)
 _NOTHING_TO_SAY = re.compile(rf"{WENT_WELL.pattern}|skipped|\"No \w+", re.IGNORECASE)
-_ONLY_NAMES_CONTEXT = re.compile(r"(?si)(?!.*additional_?Context).*\b(?:\w+_)?context(?:_\w+)? ?\+?=")
-_INJECTS_MESSAGE = re.compile(
-    r"""(?si)(?!.*additional_?Context).*(?:\binject[^.]{0,80}systemMessage|systemMessage["']?: *prompt\b)"""
-)
+_NAMES_CONTEXT = re.compile(r"(?i)\b(?:\w+_)?context(?:_\w+)? ?\+?=")
+_INJECTS_MESSAGE = re.compile(r"""(?i)\binject[^.]{0,80}systemMessage|systemMessage["']?: *prompt\b""")
 _NO_FILE = (None, "|", "&2", "/dev/null")
 
 
@@ -91,8 +89,9 @@ def unread_key(
         message = 'replies with "ok": false, which is read only from a hook of type prompt or agent'
         rule = REPLY_ISSUES[ReplyIssueKind.WRONG_SHAPE]
         return HookIssue(rule, message, agent.how_to_block, Severity.WARNING, ending.file, ending.line, rule)
-    is_context = said == UNKNOWN and kind is Kind.SESSION_START and _ONLY_NAMES_CONTEXT.match(joined(texts))
-    is_context = is_context or (UNKNOWN in said and _INJECTS_MESSAGE.match(joined(texts)))
+    is_context = said == UNKNOWN and kind is Kind.SESSION_START and _NAMES_CONTEXT.search(joined(texts))
+    is_context = is_context or (UNKNOWN in said and any(_INJECTS_MESSAGE.search(each.written) for each in texts))
+    is_context = is_context and not re.search("(?i)additional_?Context", joined(texts))
     if agent.shows_system_message and (is_context or FOR_THE_MODEL.search(said)):
         what = "its context" if is_context else quoted(said)
         message = f'puts {what} in "systemMessage", which the user sees and the model does not'

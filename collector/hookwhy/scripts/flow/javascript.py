@@ -7,6 +7,7 @@ inside an expression. Syntax that has no counterpart becomes a `Set` of its part
 import ast
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,18 @@ def parse_javascript(text: str) -> ast.Module | None:
         return None if root.has_error else ast.Module(_Translation(data).block(root), [])
     except _TooDeepError:
         return None
+
+
+def comment_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the offsets of each comment, in order."""
+    data = text.encode(errors="replace")
+    left, byte, offset = [_parser().parse(data).root_node], 0, 0
+    while left:
+        if (node := left.pop()).type == "comment":
+            start = offset + len(data[byte : node.start_byte].decode())
+            byte, offset = node.end_byte, start + len(data[node.start_byte : node.end_byte].decode())
+            yield start, offset
+        left += reversed(node.named_children)
 
 
 @cache

@@ -5,9 +5,10 @@ import os
 import re
 from pathlib import Path
 
+from hookwhy.scripts.comments import read_code
 from hookwhy.scripts.flow.javascript import parse_javascript
 from hookwhy.scripts.python_code import parse_python
-from hookwhy.scripts.reading import ScriptText, read_script
+from hookwhy.scripts.reading import ScriptText
 
 _NODE_ENDS = ("", ".js", ".ts", ".cjs", ".mjs", "/index.js", "/index.ts")
 _PYTHON_FOLDERS = ("", "lib", "utils", "..", "../lib", "../scripts")  # those that hooks add to `sys.path`
@@ -28,4 +29,4 @@ def own_module(name: str, importer: str | None, is_python: bool) -> ScriptText |
         paths = [folder / below / f"{stem}{end}" for below in _PYTHON_FOLDERS for end in (".py", "/__init__.py")]
     else:
         paths = [folder / f"{stem}{end}" for stem in (name, name.removesuffix(".js")) for end in _NODE_ENDS]
-    return next(filter(None, (read_script(os.path.realpath(path)) for path in paths if os.path.isfile(path))), None)
+    return next(filter(None, (read_code(os.path.realpath(path)) for path in paths if os.path.isfile(path))), None)

@@ -1,0 +1,91 @@
+"""The code that a hook runs: its command, its scripts, and the scripts that those source or hand over to."""
+
+import os
+import re
+from dataclasses import replace
+from functools import lru_cache
+from itertools import pairwise
+
+from hookwhy.agents.base import Agent
+from hookwhy.model.hooks import AgentContext, HookEntry
+from hookwhy.scripts.comments import read_code, without_comments
+from hookwhy.scripts.reading import (
+    ScriptText,
+    as_written,
+    interpreter_line,
+    program_words,
+    script_index,
+    written_sources,
+)
+from hookwhy.shell.libraries import with_library
+from hookwhy.shell.parser import parse
+from hookwhy.shell.rewriting import fish_as_sh, for_argument
+from hookwhy.shell.syntax import Command
+
+
+def sources(agent: Agent, entry: HookEntry, context: AgentContext) -> list[ScriptText]:
+    """The hook's own text, and then its scripts without their comments."""
+    own, *scripts = written_sources(agent, entry, context)
+    return [own, *map(without_comments, scripts)]
+
+
+def with_delegates(agent: Agent, entry: HookEntry, context: AgentContext) -> list[ScriptText]:
+    """`sources` with the libraries that they source, and each script to which they hand the hook's stdin and stdout."""
+    own, *scripts = sources(agent, entry, context)
+    texts = [own, *(_as_run(each, own) for each in scripts)]
+    for index, source in enumerate(texts[1:], 1):
+        start = as_written(agent, entry, context)[1].inside(source.path or "")
+        for command, shell_context in start.walk(source.shell) if source.shell else ():
+            words = [word for word in program_words(command) if word.text != "$@"]
+            if not words or command.stdout or command.function:
+                continue
+            is_named = script_index(words) == len(words) - 1 or (len(words) == 1 and "/" in words[0].text)
+            inner = read_code(shell_context.locate(words[-1]) or "") if is_named else None
+            if not inner or not _gets_payload(command, source) or any(inner.path == each.path for each in texts):
+                continue
+            if command.name in (".", "source"):
+                texts[index] = _with_sourced(texts[index], inner, command)
+            elif inner.language or (inner.shell and (command.name == "exec" or _ends_with(command, source))):
+                texts.append(inner)
+    return texts
+
+
+def _gets_payload(command: Command, source: ScriptText) -> bool:
+    """Whether its stdin is the hook's, or a variable that holds all of it, as after `echo "$input" |`."""
+    given = command.source or (Command([command.stdin]) if command.stdin else None)
+    if given is None or given.texts == ["cat"]:
+        return not command.redirected
+    part = given.words[-1].only if given.words and (given.name in ("echo", "printf") or not given.words[1:]) else None
+    return bool(part and part.variable and re.search(rf'\b{re.escape(part.variable)}="?\$\(cat\)', source.text))
+
+
+def _ends_with(command: Command, source: ScriptText) -> bool:
+    """Whether the script's status is that command's."""
+    return re.fullmatch(r"\s*(?:fi\s*)?(?:exit(?: \$\?)?\s*)?", source.text[command.end :]) is not None
+
+
+def _as_run(source: ScriptText, hook: ScriptText) -> ScriptText:
+    """fish as sh, and a script with the hook's options, or without the branches for other arguments."""
+    if "fish" in map(os.path.basename, interpreter_line(source.text)):
+        shell = parse(text := fish_as_sh(source.text))
+        return replace(source, text=text, shell=shell) if shell.understood else source
+    if source.language:
+        rest = hook.text.partition(os.path.basename(source.path or ""))[2]
+        return replace(source, flags=tuple(re.findall(r"(?<= )--?[a-z][\w-]*", rest)))
+    pairs = (pair for each in (hook.shell.commands if hook.shell else ()) for pair in pairwise(each.words))
+    given = [word for script, word in pairs if os.path.basename(script.text) == os.path.basename(source.path or "")]
+    if source.shell and source.is_legible and len(given) == 1 and given[0].is_literal:
+        return replace(source, text=(text := for_argument(source.text, given[0].text)), shell=parse(text))
+    return source
+
+
+@lru_cache(maxsize=64)
+def _with_sourced(source: ScriptText, library: ScriptText, sourcing: Command) -> ScriptText:
+    if not (source.shell and library.shell and library.is_legible):
+        return source
+    shell = with_library(source.shell, library.shell, sourcing)
+    used = {each.function for each in shell.commands} | {None}
+    lines = library.text.split("\n")
+    text = "\n".join(dict.fromkeys(lines[each.line - 1] for each in library.shell.commands if each.function in used))
+    read = {name for name in library.shell.variables | library.shell.defaulted if name in text}
+    return replace(source, text=f"{source.text}\n{text}", shell=replace(shell, defaulted=shell.defaulted | read))
