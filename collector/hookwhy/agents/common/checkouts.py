@@ -31,7 +31,7 @@ def up_to_repository(context: AgentContext) -> list[Path]:
 
 def listed_folders(folder: Path, *marketplaces: str) -> list[Path]:
     """Where the plugins of the folder's marketplace files may be: below it, or below their "pluginRoot"."""
-    found = []
+    found: list[Path] = []
     for marketplace in (json_in(folder / name) for name in marketplaces):
         base = text_at(marketplace, "metadata", "pluginRoot") or ""
         for each in list_at(marketplace, "plugins"):

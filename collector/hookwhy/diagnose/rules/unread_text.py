@@ -89,7 +89,7 @@ def unread_key(
         message = 'replies with "ok": false, which is read only from a hook of type prompt or agent'
         rule = REPLY_ISSUES[ReplyIssueKind.WRONG_SHAPE]
         return HookIssue(rule, message, agent.how_to_block, Severity.WARNING, ending.file, ending.line, rule)
-    is_context = said == UNKNOWN and kind is Kind.SESSION_START and _NAMES_CONTEXT.search(joined(texts))
+    is_context = said == UNKNOWN and kind is Kind.SESSION_START and bool(_NAMES_CONTEXT.search(joined(texts)))
     is_context = is_context or (UNKNOWN in said and any(_INJECTS_MESSAGE.search(each.written) for each in texts))
     is_context = is_context and not re.search("(?i)additional_?Context", joined(texts))
     if agent.shows_system_message and (is_context or FOR_THE_MODEL.search(said)):
