@@ -91,6 +91,33 @@ def test_the_exception_that_is_the_cause(output, kind, message):
     assert (tail.crash().exception_type, tail.crash().message) == (kind, message)
 
 
+def test_workers_whose_tracebacks_are_mixed_or_cut_short():
+    header, frame = "Traceback (most recent call last):\n", '  File "/lib/multiprocessing/process.py", line 3, in {}\n'
+    start, error = frame.format("_bootstrap") + "    self.run()\n", "OSError: no weights\n"
+    mixed = f"Process Worker-1:\n{header}Process Worker-2:\n{start}{error}{start}{error}"
+    (tail := Tail()).add(f"{mixed}Process Worker-3:\n{header}{start}".encode())
+    assert [(each.exception_type, each.message) for each in tail.child_crashes()] == [("OSError", "no weights")]
+    (tail := Tail()).add(f"{header}{frame.format('start')}{error}{header}{start}".encode())
+    assert tail.child_crashes() == []
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("guard", "expected"), [("True", ["missing-main-guard"]), ("__name__ == '__main__'", [])])
+def test_a_pool_that_respawns_for_lack_of_a_main_guard(guard, expected):
+    source = f"""
+        import multiprocessing
+        if {guard}:
+            multiprocessing.get_context("spawn").Pool(1).map(abs, [1])
+            print("up")
+    """
+    with begin("--ready-pattern", "^up", "--", PYTHON, "-S", script("job.py", source)) as runner:
+        try:
+            row = wait_for_startup(status="failed" if expected else "ready")
+        finally:
+            runner.terminate()
+    assert codes(row) == expected
+
+
 def test_the_task_that_failed_in_nested_task_groups():
     source = """
         import asyncio

@@ -21,6 +21,7 @@ _MOVE_DOWN = re.compile(r"\x1b\[[\d;]*[BEHf]")
 _PYTHON_START = re.compile(r"^[ +]*(?:Exception Group )?Traceback \(most recent call last\):$", re.M)
 _PYTHON_FRAME = re.compile(r'^[ |]*  File ".*", line \d+', re.M)
 _PYTHON_CHAIN = re.compile(r"\n(?:During handling of the above|The above exception was the direct).*\n\s*\Z")
+_OF_A_PROCESS = re.compile(r'^  File ".*/multiprocessing/\w+\.py", line \d+, in (?:_bootstrap|spawn_main)$', re.M)
 _PYTHON_ERROR = re.compile(r"^(?:  \| )?((?:[\w<>]+\.)*[A-Za-z_]\w*)(?:: (.*)|:?)$", re.M)
 _NODE_FRAME = re.compile(r"^[ \t]+at .*:\d+:\d+\)?(?: \{)?$", re.M)
 _NODE_ERROR = re.compile(
@@ -185,9 +186,14 @@ def find_crash(text: str, opening: bool = False) -> Crash | None:
 def python_crashes(text: str) -> list[Crash]:
     """Find the Python tracebacks in `text`, the last 50 at most, oldest first."""
     text, found = _without_log_prefixes(text), list[Crash]()
-    while len(found) < 50 and (last := _python_crash(text)):
-        found.insert(0, last[1])
-        text = text.removesuffix(last[1].traceback)
+    for _ in range(50):
+        if last := _python_crash(text):
+            found.insert(0, last[1])
+            text = text.removesuffix(last[1].traceback)
+        elif _HEADER in text:  # its process was stopped while it printed this one, or is still printing it
+            text = text[: text.rindex(_HEADER)]
+        else:
+            break
     return found
 
 
@@ -240,7 +246,8 @@ def _python_crash(text: str) -> tuple[int, Crash] | None:
         start = headers.pop()
     rest = text[error.end() + 1 :].split("\n")
     following = rest if error[2] else dropwhile(lambda line: not line, rest)
-    more = list(takewhile(lambda line: line.strip() and not _LOG_LINE.match(line), following))
+    # Processes that fail together print their tracebacks into each other's.
+    more = list(takewhile(lambda line: line.strip() and not _starts_other_output(line), following))
     # A further line may also be other output, so it counts only where its form or the `raise` shows otherwise.
     is_continued = (
         error[0].endswith(":")
@@ -254,11 +261,17 @@ def _python_crash(text: str) -> tuple[int, Crash] | None:
         else error[2] or ""
     )
     after = tuple(filter(str.strip, rest))[len(more) :]
-    child = _CHILD.search(text[max(start - 200, 0) : start])
+    named = _CHILD.search(text[max(start - 200, 0) : start])
+    child = named and (named[1] or "a pool initialiser")
+    child = child or ("a worker" if _OF_A_PROCESS.search(text, start, error.start()) else None)
     kind = error[1]
     if message.startswith(_TASK_GROUP) and (member := _first_member(text[error.end() :])):
         kind, message = member[1], member[2] or ""
-    return error.start(), Crash(kind, message, text[start:], after, child and (child[1] or "a pool initialiser"))
+    return error.start(), Crash(kind, message, text[start:], after, child)
+
+
+def _starts_other_output(line: str) -> bool:
+    return bool(_LOG_LINE.match(line) or _PYTHON_FRAME.match(line))
 
 
 def _node_crash(text: str, opening: bool) -> tuple[int, Crash] | None:

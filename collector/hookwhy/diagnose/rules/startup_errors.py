@@ -65,6 +65,8 @@ def fatal_issue(d: StartupReport) -> StartupCause | None:
     if issue.kind is StartupIssueKind.SIGN_IN and d.runner == "probe":
         fix = f"hookwhy reads no stored token, so it may work in an agent that has signed in. If not: {fix}"
     if issue.kind is StartupIssueKind.CHILD_CRASHED:
+        if cause := no_main_guard(d):
+            return cause
         own, known = own_frame(d.traceback_tail), ending_error(d)
         fix = " ".join(filter(None, (own and f"Start at {own.file}:{own.line}.", known.fix if known else fix)))
     where = f" at {d.url}" if d.url else ""
