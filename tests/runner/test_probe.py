@@ -365,3 +365,46 @@ def test_a_folder_in_place_of_the_program(project):
     (project / "server").mkdir()
     configure("claude", notes={"command": "./server"})
     assert "server is a folder" in said(probe()["notes"])
+
+
+def test_an_address_as_the_command():
+    configure("claude", web={"command": "http://127.0.0.1:1/mcp"}, bridge=shell("exit 3 # http://127.0.0.1:1/mcp"))
+    rows = probe()
+    assert (codes(rows["web"]), codes(rows["bridge"])) == (["mcp-not-started"], ["early-exit"])
+    assert '"type": "http"' in said(rows["web"])
+    assert [json.loads(line)["code"] for line in invoke("doctor", "--json").stdout.splitlines()] == ["mcp-not-started"]
+
+
+@pytest.mark.parametrize(("agent", "advice"), [("codex", "stdio bridge"), ("claude", "configure it as SSE")])
+def test_sse_where_streamable_http_is_expected(agent, advice):
+    with serving({"sse": True}) as old, serving({"status": 405}) as other:
+        configure(agent, old={"type": "http", "url": old}, other={"type": "http", "url": other})
+        rows = probe()
+    assert "speaks the older SSE" in said(rows["old"]) and advice in said(rows["old"])
+    assert "HTTP 405" in said(rows["other"]) and "older" not in said(rows["other"])
+
+
+def test_a_protocol_version_that_the_server_refuses():
+    with serving({"status": 400, "body": "Unsupported protocol version"}) as web, serving({"status": 400}) as other:
+        configure("claude", web={"type": "http", "url": web}, other={"type": "http", "url": other})
+        rows = probe()
+    assert {name: "protocol version" in said(row) for name, row in rows.items()} == {"web": True, "other": False}
+
+
+def test_a_server_that_prints_only_its_usage():
+    texts = {
+        "bare": "Usage: boards <organisation>",
+        "options": "usage: boards [options] FOLDER\n\nOptions:\n  -q  be quiet",
+        "variable": "Usage: TOKEN=<token> boards",
+        "quota": "Usage: 100% of the quota [plan free]",
+        "then": "Usage: boards [FOLDER]\nThe database is gone",
+    }
+    configure("claude", **{name: shell('echo "$SAID" >&2; exit 1', env={"SAID": text}) for name, text in texts.items()})
+    assert {name for name, row in probe().items() if codes(row) == ["bad-argument"]} == {"bare", "options"}
+
+
+def test_the_folder_that_uv_does_not_name():
+    uv = script("uv", "#!/bin/sh\necho 'error: No such file or directory (os error 2)' >&2; exit 2", 0o755)
+    forms = {"apart": ["--directory", "path/to"], "joined": ["--directory=path/to"], "there": ["--directory", "."]}
+    configure("claude", **{name: {"command": str(uv), "args": [*args, "run"]} for name, args in forms.items()})
+    assert {name for name, row in probe().items() if "`path/to`" in said(row)} == {"apart", "joined"}

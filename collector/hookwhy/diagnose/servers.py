@@ -45,7 +45,8 @@ def server_findings(agent: Agent, server: McpServer, context: AgentContext) -> I
     name = configured_server(server.name)
     for issue in (*server.issues, *([] if server.off else _withheld(server))):
         yield _finding(issue, f"{name}: {issue.message}.", server.name)
-    if server.off or server.url or any(issue.kind in _ABOUT_A_PATH for issue in server.issues):
+    is_address = server.url or server.command.startswith(("http://", "https://"))
+    if server.off or is_address or any(issue.kind in _ABOUT_A_PATH for issue in server.issues):
         return
     if server.cwd and server.cwd != context.project and not os.path.isdir(server.cwd):
         message = f"The {name} cannot start: its working folder {server.cwd} does not exist."

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from hookwhy.model.frames import own_frame
@@ -38,6 +39,7 @@ def find_causes(report: StartupReport, server: "McpServer | None") -> Iterator[S
     if report.target_type != Target.AGENT:
         yield from _port_holder(report, error, output)
         yield from _split_path(report, output)
+        yield from _folder_of_uv(report)
         yield from _missing_folder(report, error if report.exception_type or find_crash(output) else output)
     if report.target_type == Target.MCP_SERVER and not report.handshakes and _RESPONSE.search(report.stderr_tail or ""):
         message, fix = "its response went to stderr", "Write protocol messages on stdout, and flush after each."
@@ -97,6 +99,18 @@ def _split_path(report: StartupReport, output: str) -> Iterator[StartupIssue]:
                 fix = "Give the whole path as one argument. In a list of arguments, put no quotes inside it."
                 yield StartupIssue(StartupIssueKind.MISSING_PATH, message, fix, certain=True)
                 return
+
+
+def _folder_of_uv(report: StartupReport) -> Iterator[StartupIssue]:
+    """uv does not say which path it missed when it cannot change to its `--directory`."""
+    if report.message != "error: No such file or directory (os error 2)" or not report.cwd:
+        return
+    words = [part for word in report.command for part in (word.split("=", 1) if word[:2] == "--" else [word])]
+    given = next((word for flag, word in pairwise(words) if flag == "--directory"), None)
+    if given and not os.path.lexists(os.path.join(report.cwd, given)):
+        message = f"the folder `{one_line(given, 200)}`, which it is given with `--directory`, does not exist"
+        fix = "Give the full path of the folder that has the program's pyproject.toml."
+        yield StartupIssue(StartupIssueKind.MISSING_PATH, message, fix, certain=True)
 
 
 def _missing_folder(report: StartupReport, text: str) -> Iterator[StartupIssue]:

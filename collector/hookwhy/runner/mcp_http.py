@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import islice
 from urllib.parse import urljoin
 
 import httpx
@@ -19,6 +20,7 @@ from hookwhy.runner.watch import Watch
 
 _EVENTS = "text/event-stream"
 _LARGEST = 32 << 20
+_LOOK_SECONDS = 2
 
 
 def probe_http(watch: Watch, server: McpServer, protocol: McpProtocol, cancel: threading.Event) -> None:
@@ -135,9 +137,23 @@ class _Connection:
             del self._transports[0]
             self.open()
             return
+        if response.request.method == "POST" and response.status_code in (400, 404, 405) and self._serves_sse():
+            self._fail(self._protocol.older_transport())
+            return
         sent = [name for name in self._server.headers if any(word in name.lower() for word in ("auth", "key", "token"))]
         content_type = response.headers.get("content-type")
         self._fail(http_issue(response.status_code, next(iter(sent), None), content_type, body[:2000]))
+
+    def _serves_sse(self) -> bool:
+        """Whether a URL that refuses Streamable HTTP opens a stream of the older transport."""
+        assert self._http
+        if "sse" in self._server.transports or self._watch.facts.handshakes:
+            return False
+        request = self._http.stream("GET", self._url, headers={"Accept": _EVENTS}, timeout=_LOOK_SECONDS)
+        with suppress(httpx.HTTPError, ValueError), request as response:
+            is_stream = response.is_success and _EVENTS in response.headers.get("content-type", "")
+            return is_stream and any(name == "endpoint" for name, _ in islice(_events(response), 3))
+        return False
 
     def _guarded(self, work: Callable[[], None]) -> None:
         try:

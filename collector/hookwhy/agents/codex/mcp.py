@@ -24,6 +24,7 @@ PROTOCOL = McpProtocol(
     rejects_body=True,
     asks_version="2025-06-18",
     discovers=True,
+    speaks_sse=False,
     needs_capability=False,
     loses_all=(basic_fields,),
     loses_one=(schema_fields,),

@@ -259,6 +259,10 @@ def _paths(
     path = word.partition("=")[2] if word.startswith("--") else word
     if key == "url" and word and "://" not in word and "$" not in word:
         yield StartupIssueKind.BAD_ENTRY, "its URL has no scheme", "Start it with http:// or https://."
+    elif key == "command" and word.startswith(("http://", "https://")):
+        also = ', with "type": "http"' if "type" in rules.keys and not rules.keys["type"].accepts("remote") else ""
+        fix = f'Give that address as the entry\'s "url"{also}, and remove "command".'
+        yield StartupIssueKind.BAD_ENTRY, f'its "command" is a URL, which {rules.title} tries to run as a program', fix
     elif path.startswith("~/") or (path == "~" and key != "env"):
         home = rules.variable_syntax.format("HOME") if rules.variable_syntax else known.get("HOME", "HOME")
         message = f"the `~` in `{one_line(path, 80)}` is not expanded, because {rules.title} uses no shell"

@@ -21,6 +21,13 @@ _REQUIRED = {
 }
 _TYPE_NAMES = {str: "a string", dict: "an object", list: "a list"}
 SIGN_IN_FIX = "Sign in from the agent (/mcp), or put a token in the entry's headers."
+REFUSED_VERSION = (
+    r"(?i:\b(?:unsupported|incompatible) (?:MCP )?protocol version|protocol version\b.{0,30}not supported)"
+)
+VERSION_FIX = (
+    "Upgrade the server or its MCP SDK: it should respond with a version that it has, and not with an error. "
+    "If it has only newer versions, upgrade the client."
+)
 _MOST_NAMED = 5
 
 ToolCheck = Callable[[Any], Iterator[str]]  # yields clauses that follow the tool's name
@@ -77,6 +84,7 @@ class McpProtocol:
     discovers: bool = False  # it also speaks to servers that have `server/discover` and no `initialize`
     lost_at_discovery: bool = False  # it sends that request first, and does not restart a server that exits at it
     needs_capability: bool = True  # it lists tools only if the server declares them
+    speaks_sse: bool = True
     follows_pages: bool = True
     rejects_null_cursor: bool = False
     # What it does about a response to `notifications/initialized`, which should get none.
@@ -86,6 +94,13 @@ class McpProtocol:
     loses_all: Sequence[ToolCheck] = ()  # if one tool fails these, the whole list is rejected
     loses_one: Sequence[ToolCheck] = ()
     tool_name: Callable[[str, str], str] = lambda _, tool: tool  # from the server's and the tool's name
+
+    def older_transport(self) -> StartupIssue:
+        """For a URL that is configured as Streamable HTTP, and speaks SSE."""
+        problem = "and is configured as Streamable HTTP" if self.speaks_sse else f"which {self.title} does not have"
+        other = "configure it as SSE" if self.speaks_sse else "reach it through a stdio bridge, such as `mcp-remote`"
+        fix = f"Use its Streamable HTTP address, which usually ends in /mcp. If it has none, {other}."
+        return StartupIssue(StartupIssueKind.UNREACHABLE, f"its URL speaks the older SSE transport, {problem}", fix)
 
     def check_initialize(self, result: Any) -> StartupIssue | None:
         wrong = [key for key, kind in _REQUIRED.items() if not isinstance(value_at(result, *key.split(".")), kind)]
@@ -169,8 +184,17 @@ def http_issue(
     if status in (401, 403):
         return StartupIssue(StartupIssueKind.SIGN_IN, f"it needs sign-in (HTTP {status})", SIGN_IN_FIX)
     if status in (404, 405, 410):
-        fix = 'Check the path in its URL, which usually ends in /mcp, and whether its "type" is http or sse.'
-        return StartupIssue(kind, f"there is no MCP endpoint at its URL (HTTP {status})", fix)
+        fix = "Check the path in its URL, which usually ends in /mcp, and whether it speaks Streamable HTTP or SSE."
+        what = (
+            "its URL does not take this transport's requests"
+            if status == 405
+            else "there is no MCP endpoint at its URL"
+        )
+        return StartupIssue(kind, f"{what} (HTTP {status})", fix)
+    if status == 400 and re.search(REFUSED_VERSION, body.decode(errors="replace")):
+        return StartupIssue(
+            kind, f"it refuses the protocol version that its client offers (HTTP {status})", VERSION_FIX
+        )
     if status < 300:
         message = f"its URL returns {one_line(content_type or 'something', 60)} that is no MCP response"
         return StartupIssue(kind, message, "Check that the URL is the MCP endpoint, and not a web page or a login.")

@@ -22,6 +22,7 @@ INTERPRETER = _rule("wrong-interpreter", "A shell runs JavaScript or Python, or 
 NEEDS_BASH = _rule("needs-bash", "Bash syntax is run by a shell that lacks it, such as a `/bin/sh` that is dash.")
 NO_TERMINAL = _rule("no-terminal", "It uses a terminal, or opens its output by name, and has neither.")
 NO_VARIABLE = _rule("missing-variable", "It needs an environment variable that is not set.")
+BAD_SETTING = _rule("bad-setting", "A program rejected one of its own settings, from a variable or a file.")
 OTHER_SYSTEM = _rule("other-system", "A program or an option is made for another operating system or processor.")
 SYNTAX = _rule("syntax-error", "The script, a jq filter in it, or the JSON that it reads does not parse.")
 UNAVAILABLE = _rule(

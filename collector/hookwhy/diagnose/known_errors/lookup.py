@@ -9,7 +9,7 @@ from hookwhy.model.frames import own_frame
 from hookwhy.util.messages import both_ends
 from hookwhy.util.text import one_line
 
-CATALOGUE = (*interpreters.ROWS, *shells.ROWS, *modules.ROWS, *surroundings.ROWS, *syntax.ROWS)
+CATALOGUE = (syntax.CONFLICT, *interpreters.ROWS, *shells.ROWS, *modules.ROWS, *surroundings.ROWS, *syntax.ROWS)
 GOT_OVER = re.compile(
     r"(?i:\bfall(?:ing)?[ -]?back\b|\bretrying\b|\bwill retry\b|\bcontinuing\b|\bignoring\b|\boptional\b|[,;] using\b"
     r"|^\W*(?:hint|note|tip|info|debug)\b)|\w+Warning: "

@@ -1,7 +1,8 @@
 """Errors in finding or loading a module or a package, or in using another version of it."""
 
+from hookwhy.agents.common.mcp_protocol import REFUSED_VERSION, VERSION_FIX
 from hookwhy.diagnose.known_errors import MODULE_SYSTEM, NO_NODE_MODULE, NO_PYTHON_MODULE, OTHER_SYSTEM, KnownError
-from hookwhy.diagnose.rules.startup_codes import ISSUES, MISSING_MODULE, PROGRAM_NOT_FOUND
+from hookwhy.diagnose.rules.startup_codes import ISSUES, MISSING_MODULE, PROGRAM_NOT_FOUND, STARTUP_ERROR
 from hookwhy.model.startup import StartupIssueKind
 
 ROWS = (
@@ -117,17 +118,30 @@ ROWS = (
     ),
     KnownError(
         MISSING_MODULE,
+        r"AttributeError: 'Server' object has no attribute '(list_(?:tools|resources|prompts)|call_tool)'"
+        r"|ImportError: cannot import name '(McpError)' from 'mcp(?:\.shared\.exceptions)?'",
+        "it uses `{name}` of version 1 of the Python MCP SDK, which version 2 does not have",
+        'It is written for version 1 of the MCP SDK. Install `mcp<2` for it, as with `uvx --with "mcp<2"`.',
+        "python",
+    ),
+    KnownError(
+        MISSING_MODULE,
         r"ImportError: cannot import name '(\w+)' from '[\w.]+' \(",
         "the installed version of a Python module has no `{name}`",
         "Install the version that the script was written for.",
         "python",
     ),
     KnownError(
-        MISSING_MODULE,
-        r"AttributeError: 'Server' object has no attribute '(list_(?:tools|resources|prompts)|call_tool)'",
-        "it uses `{name}` of version 1 of the Python MCP SDK, which version 2 does not have",
-        'It is written for version 1 of the MCP SDK. Install `mcp<2` for it, as with `uvx --with "mcp<2"`.',
-        "python",
+        STARTUP_ERROR,
+        r"^Error: Server does not support (\w+) \(required for .*\n +at \S*assertRequestHandlerCapability",
+        "it registers a handler for `{name}` without declaring that capability, which its MCP SDK refuses",
+        "Add `{name}: {{}}` to the server's `capabilities`. If a library makes that call, upgrade the library.",
+    ),
+    KnownError(
+        STARTUP_ERROR,
+        rf"^initialize was refused with error .*{REFUSED_VERSION}",
+        "it refuses the protocol version that its client offers",
+        VERSION_FIX,
     ),
     KnownError(
         MISSING_MODULE,

@@ -1,6 +1,6 @@
-"""Errors of bash syntax under another shell, and of variables that are not set."""
+"""Errors of bash syntax under another shell, and of variables and settings that are missing or wrong."""
 
-from hookwhy.diagnose.known_errors import ARGUMENTS, NEEDS_BASH, NO_VARIABLE, KnownError
+from hookwhy.diagnose.known_errors import ARGUMENTS, BAD_SETTING, NEEDS_BASH, NO_VARIABLE, KnownError
 
 _DASH = r"^\S[^\n]*?: \d+: (?:[^\n:]+: )?"
 _NAME = r"""[`'"]?(?!TERM\b)([A-Z][A-Z0-9_]{2,80})\b[`'"]?"""
@@ -64,6 +64,20 @@ ROWS = (
         "its settings have no value for `{name}`, which it reads from an environment variable or a .env file",
         "Set that variable where the program is started. If it is the library's own setting, install the version of "
         "the library that the program was written for.",
+    ),
+    KnownError(
+        BAD_SETTING,
+        r"\d+ validation errors? for \w*Settings\s(\w+)\s+Extra inputs are not permitted",
+        "its settings do not allow `{name}`, which is probably from another program's .env in the folder where it ran",
+        'Start it in another folder, or give its settings class `extra="ignore"`.',
+    ),
+    KnownError(
+        BAD_SETTING,
+        r"\d+ validation errors? for \w*Settings\s(\w+)\s+Input should be "
+        r"|^\W*([A-Z][A-Z0-9]*_[A-Z0-9_]+): Invalid (?:enum value|option: expected)",
+        "it rejects the value of its setting `{name}`",
+        "Correct that value. If you did not set it for this program, look in the variables that it inherits, and for "
+        "another program's .env or settings file in the folder where it ran.",
     ),
     KnownError(
         NO_VARIABLE,

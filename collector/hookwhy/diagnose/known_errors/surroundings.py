@@ -73,7 +73,7 @@ ROWS = (
     ),
     KnownError(
         UNAVAILABLE,
-        r"^fatal: not a git repository|^usage: git diff --no-index",
+        r"^(?i:(?:fatal|error): not (?:in |inside )?a git repo)|^usage: git diff --no-index",
         "it runs git outside a repository",
         "Change to the project's folder first, and skip the git step where there is no repository.",
     ),
@@ -288,5 +288,12 @@ ROWS = (
         r"Could not resolve host|ENOTFOUND|EAI_AGAIN|Name or service not known|Temporary failure in name resolution",
         "the name of a host that it calls could not be resolved",
         "Check the address, the network and any proxy.",
+    ),
+    KnownError(
+        UNAVAILABLE,
+        r"Unable to connect\. Is the computer able to access the url"
+        r"|(?:TypeError|[Hh]ook error): fetch failed$(?!(?s:.*)\[cause\])",
+        "its `fetch` got no response from the service that it calls",
+        "Check that the service is running, and its address.",
     ),
 )

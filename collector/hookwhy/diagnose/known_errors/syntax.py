@@ -2,6 +2,13 @@
 
 from hookwhy.diagnose.known_errors import NEEDS_BASH, SYNTAX, KnownError
 
+CONFLICT = KnownError(  # tried first, since dash says the same of bash syntax
+    SYNTAX,
+    r"syntax error near unexpected token `<<<'|Syntax error: redirection unexpected|^ *<{7} .*\n *\^+\n+SyntaxError",
+    "its script still has the `<<<<<<<` markers of a merge conflict",
+    "Resolve the conflict, and remove the markers.",
+    given=r"(?m)^<{7} (?s:.*)^>{7} ",
+)
 ROWS = (
     KnownError(
         SYNTAX,

@@ -13,7 +13,7 @@ from hookwhy.model.startup import StartupReport, Target, ending
 from hookwhy.util.text import one_line
 
 SPLIT_COMMAND = 'Give the program its own string, and put each of its arguments in "args", or after it in a list.'
-_SHELL_COMPLAINT = re.compile(r"([^:]+): (?:command )?(not found|No such file or directory|Permission denied)$")
+_SHELL_COMPLAINT = re.compile(r"((?:[^:]|://)+): (?:command )?(not found|No such file or directory|Permission denied)$")
 _BAD_ARGUMENT = re.compile(
     r"(?:unrecognized|unknown|unexpected|invalid|illegal|no such|bad) (?:option|argument|flag|command|choice)"
     r"(?P<given>.*)|arguments are required|missing (?:required )?(?:argument|option)|flag provided but not defined"
@@ -21,10 +21,12 @@ _BAD_ARGUMENT = re.compile(
     re.IGNORECASE,
 )
 _REJECTS = re.compile(r"\b(?:unrecognized|unknown|invalid|unsupported)\b", re.IGNORECASE)
+# A line that names a program and its arguments, and then nothing but headings and indented lines.
+_ONLY_USAGE = re.compile(r"(?i)(usage: +[\w./@-]+ [^\n]*[<\[][^\n]*)(?:\n(?:[ \t][^\n]*|[\w ]+:|))*")
 
 
 def never_started(d: StartupReport) -> StartupCause | None:
-    if d.errno is None:
+    if d.errno is None or d.fatal_issue:
         return None
     path, missing = d.errno_path or d.name, d.errno in (errno.ENOENT, errno.ENOTDIR)
     why = f"{errno.errorcode.get(d.errno, 'error')}, errno {d.errno}"
@@ -96,14 +98,14 @@ def bad_argument(d: StartupReport) -> StartupCause | None:
     given = {word.partition("=")[0] for word in d.command[1:] if word.startswith("--")} | set(d.command[2:][-1:])
     last_words = {word.strip("'\"`.,:") for word in lines[0].split()[-1:] + re.findall(r"--[\w-]+", lines[0])}
     own = lines[0] if _REJECTS.search(lines[0]) and given & last_words - {"", "--"} and d.exitcode else None
-    if (
-        d.target_type == Target.AGENT
-        or d.handshakes
-        or d.traceback_tail
-        or not (line := next((each for each in lines if _is_about_arguments(each, d)), own))
-    ):
+    if d.target_type == Target.AGENT or d.handshakes or d.traceback_tail:
         return None
     where = "in its entry" if d.config_file else "on its command line"
+    if not (line := next((each for each in lines if _is_about_arguments(each, d)), own)):
+        if not (d.exitcode and (usage := _ONLY_USAGE.fullmatch(d.stderr_tail or d.stdout_tail or ""))):
+            return None
+        message = f"{who(d)} printed only its usage, so an argument is probably missing: {one_line(usage[1], 300)}."
+        return ARGUMENTS, message, f"Give it those arguments {where}."
     return (
         ARGUMENTS,
         f"{who(d)} rejected its arguments: {one_line(line, 300).rstrip('.')}{'' if line.endswith('?') else '.'}",
