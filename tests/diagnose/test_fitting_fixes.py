@@ -7,7 +7,9 @@ import sys
 import pytest
 
 from hookwhy.agents.common.value_types import TEXT, type_mismatch
-from tests.support.stage import invoke, script
+from hookwhy.model.hooks import Kind
+from tests.support.hook_files import write
+from tests.support.stage import diagnosed, invoke, script
 
 
 def fixes(text):
@@ -77,3 +79,42 @@ def test_a_crash_on_a_field_of_another_tool(line, is_about_a_field):
 @pytest.mark.parametrize(("key", "fix"), [("matcher", '"a|b c"'), ("command", "\"a 'b c'\""), ("reason", "a string")])
 def test_a_list_in_place_of_a_text(key, fix):
     assert fix in type_mismatch(key, ["a", "b c"], TEXT)[1]
+
+
+def test_a_guard_is_not_simply_told_to_approve():
+    assert fixes("""echo '{"decision": "allow"}'""").startswith("To raise no objection, print nothing.")
+    assert fixes("""echo '{"decision": "deny"}'""").startswith("Print {")
+
+
+@pytest.mark.parametrize(("pattern", "fix"), [(r"TASK-\d+\.md$", "check the path"), ("mcp__notes__.*", '"matcher"')])
+def test_a_pattern_for_files_is_no_matcher(stage, pattern, fix):
+    stage().add("true", pattern=pattern)
+    (finding,) = diagnosed()
+    assert fix in finding["fix"]
+
+
+def test_a_toml_file_is_corrected_in_toml(user_home):
+    write(user_home / ".codex/config.toml", '[[hooks]]\nevent = "Stop"\ncommand = "true"\n')
+    assert "`[[hooks.EVENT]]`" in diagnosed()[0]["fix"]
+
+
+@pytest.mark.parametrize(("name", "code"), [("gate.sh", "relative-path"), ("other.sh", "missing-script")])
+def test_a_script_that_is_looked_for_in_an_inner_repository(stage, project, name, code):
+    script("ci/gate.sh", "#!/bin/sh\n")
+    script("bin/git", '#!/bin/sh\necho "${PWD%/src}"\n')
+    write(project / "lib/.git", "gitdir: ../.git/modules/lib")
+    (project / "lib/src").mkdir()
+    play = stage().add(f'sh "$({project}/bin/git rev-parse --show-toplevel)/ci/{name}"')
+    play.fire(cwd=project / "lib/src", sent=play.payload(cwd=str(project / "lib/src")))
+    (finding,) = play.findings
+    assert (finding.code, "`lib`, the repository" in finding.message) == (code, name == "gate.sh")
+
+
+@pytest.mark.parametrize(
+    ("test", "expected"), [('event == "PreToolUse"', []), ('event != "Stop"', ["wrong-reply-shape"])]
+)
+def test_a_refusal_is_left_to_the_event_on_which_it_works(stage, test, expected):
+    reply = '{"hookSpecificOutput": {"hookEventName": event, "permissionDecision": "deny"}, "systemMessage": "No"}'
+    text = f'import json\nevent = json.load(open(0))["hook_event_name"]\nif {test}:\n    print(json.dumps({reply}))\n'
+    stage().add(f"python3 {script('rules.py', text)}", Kind.PROMPT)
+    assert [each["code"] for each in diagnosed()] == expected

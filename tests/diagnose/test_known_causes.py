@@ -74,6 +74,16 @@ HOOKS = {
     "null-as-a-path": (BASH + "jq() { echo null; }\ncat $(jq -r .zorb)\n", "resource-unavailable"),
     "open-document": (BASH + "if true; then\n  cat <<END\n  END\nfi\n", "syntax-error"),
     "lost-status": (BASH + "echo | { echo 'Blocked: no pushes' >&2; exit 2; }\nexit 0\n", "failed-open"),
+    "only-a-message": (BASH + """echo '{"systemMessage": "Blocked: no pushes"}'\n""", "failed-open"),
+    "a-message-on-blocks": (BASH + """echo '{"systemMessage": "Pushes are blocked on Fridays"}'\n""", None),
+    "a-caught-exception": (BASH + "printf 'Hook error: %sError: no rows' Range >&2; exit 2\n", "failed-closed"),
+    "a-refusal-as-an-error": (BASH + "echo 'Hook error: PolicyError: no pushes' >&2; exit 2\n", None),
+    "conflict": ("#!/bin/sh\n<<<<<<< HEAD\ntrue\n=======\n:\n>>>>>>> topic\n", "syntax-error"),
+    "in-french": (
+        BASH + "{ zorbrun; } 2>&1 | sed 's/line/ligne/; s/: command.*/ : introuvable/' >&2; exit 127\n",
+        "missing-program",
+    ),
+    "own-127": (BASH + "echo 'guard: rules: none' >&2; exit 127\n", "failed-open"),
     "a-count-of-blocks": (BASH + "echo 'Blocked: 0 of 3' >&2\n", None),
     "another-scripts-error": (BASH + "echo 'set -u; : $ZORB' >checked; sh checked || exit 2\n", None),
     "pasted": (BASH + 'c="it\'s"\npython3 -c "print(\'$c\')"\n', "syntax-error"),
@@ -98,7 +108,7 @@ def test_each_cause_is_named_with_a_safe_fix(stage):
         name: [code] * bool(code) for name, (_, code) in HOOKS.items()
     }
     assert "It ran under `/" in runs["module"].findings[0].message
-    assert "zorb.sh" in runs["library"].findings[0].message
+    assert "zorb.sh" in runs["library"].findings[0].message and "merge" in runs["conflict"].findings[0].message
     assert runs["own-key"].findings[0].fix.endswith("own-key:2.") and "trace" in runs["too-slow"].findings[0].fix
     assert "SIGPIPE" in runs["broken-pipe"].findings[0].message and "exit 2" in runs["raised"].findings[0].fix
     assert "exit 2" in runs["own-error"].findings[0].fix and "exit 2" not in runs["in-colour"].findings[0].fix

@@ -2,14 +2,18 @@
 
 import json
 import os
+from contextlib import closing
 
 import pytest
 
+from hookwhy.diagnose import explain
+from hookwhy.diagnose.pick import latest_problem
+from hookwhy.ingest.service.sync import read_store
 from hookwhy.model.hooks import Kind, RunStatus, Severity
 from hookwhy.store.read.queries import RUNS, SESSIONS
 from tests.support.hook_files import on, write
 from tests.support.processes import wait_for
-from tests.support.recording import Recorder, payload, stored
+from tests.support.recording import Recorder, collector_held, payload, stored
 from tests.support.stage import FILE_AGENTS, PUSH, TABLE_AGENTS, diagnosed, printed, script
 
 AGAIN = "echo 'Run the tests' >&2; exit 2"
@@ -31,6 +35,36 @@ def test_a_timeout_blocks_where_the_agent_fails_closed(stage, monkeypatch, agent
     play.fire(patience=0.5)
     (finding,) = play.findings
     assert finding.code == "timed-out" and "refused by a failure" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("event", "seconds", "expected"),
+    [
+        ("SessionStart-startup", 40, ["interrupted"]),
+        ("SessionStart-startup", 5, []),
+        ("PermissionRequest-Bash", 40, []),
+    ],
+)
+def test_a_hook_that_was_interrupted_after_a_long_wait(home, event, seconds, expected):
+    recorder = Recorder(home)
+    recorder.run(payload(event), exit_code=None, took_ms=seconds * 1000, status=RunStatus.CANCELLED)
+    recorder.store()
+    (run,) = stored(RUNS)
+    assert [each.code for each in run.findings] == expected
+
+
+@pytest.mark.parametrize(("event", "is_shown"), [("SessionStart-startup", True), ("PermissionRequest-Bash", False)])
+def test_why_shows_a_hook_that_has_not_ended(home, monkeypatch, event, is_shown):
+    with collector_held(home):
+        recorder = Recorder(home)
+        recorder.run(payload(event), exit_code=None, took_ms=None, status=RunStatus.RUNNING)
+        recorder.store()
+        (run,) = stored(RUNS)
+        for seconds, expected in ((5, False), (40, is_shown)):
+            monkeypatch.setattr(explain, "now", lambda seconds=seconds: run.at + seconds * 1_000_000)
+            with closing(read_store(home)[0]) as db:
+                assert (latest_problem(db, None) == run) is expected
+                assert ("40.0 s ago" in (explain.explain(db, run).outcome or "")) is expected
 
 
 def test_an_interruption_is_not_the_hooks_fault(stage):

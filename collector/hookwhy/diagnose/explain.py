@@ -14,7 +14,7 @@ from hookwhy.diagnose.resolving import resolved_replies
 from hookwhy.diagnose.results import HookResult, SkipReason, hook_results, with_changes
 from hookwhy.diagnose.rule import worst_first
 from hookwhy.diagnose.rules.decisions import winning_rewrites
-from hookwhy.diagnose.rules.run_codes import REPLY_ISSUES, WITHOUT_CAUSE
+from hookwhy.diagnose.rules.run_codes import DETACH, LONG_WAIT_MS, MAY_RUN_LONG, REPLY_ISSUES, WITHOUT_CAUSE
 from hookwhy.diagnose.wording import TURN_ENDS, action, ended, let_through, listed, run_name, sentence
 from hookwhy.model.decisions import Audience, Decider, Grounds, OutputPart
 from hookwhy.model.hooks import (
@@ -33,7 +33,7 @@ from hookwhy.store.read.filter import where
 from hookwhy.store.read.queries import EVENTS, RUNS, runs_of, session_of
 from hookwhy.store.records import Event, Run, Session
 from hookwhy.util.classes import dataclass
-from hookwhy.util.text import count, now
+from hookwhy.util.text import count, duration, now
 
 _HIDDEN = REPLY_ISSUES[ReplyIssueKind.NOT_SHOWN]
 _TRANSCRIPT_LAG = 3_000_000  # microseconds by which the agent's own record of an event may come late
@@ -79,7 +79,7 @@ def explain(
         headline, outcome = run_headline(agent, record, lost), _outcome(db, agent, event, runs, record)
         reply = resolved_replies(db, agent, event).get(record.id)
         parts = reply.parts if reply else ()
-        outcome = _with_doubt(agent, [record], outcome or _unread(agent, event, parts))
+        outcome = _with_doubt(agent, [record], _long_wait(record) or outcome or _unread(agent, record, parts))
         return Explanation(record, headline, outcome, tuple(worst_first(findings)), tuple(hooks), parts)
     findings = [*event.findings, *(finding for run in runs for finding in run.findings)]
     winners = {run.id for run in winning_rewrites(db, agent, event, runs)}
@@ -88,6 +88,15 @@ def explain(
     if _awaits_transcript(db, agent, event, hooks):
         outcome = "A hook that hookwhy cannot see may have blocked it. The transcript shows that a second or two late."
     return Explanation(record, headline, _with_doubt(agent, runs, outcome), tuple(worst_first(findings)), tuple(hooks))
+
+
+def is_long_running(run: Run) -> bool:
+    is_awaited = run.status is RunStatus.RUNNING and not run.background and run.event.kind not in MAY_RUN_LONG
+    return is_awaited and now() - run.at >= LONG_WAIT_MS * 1000
+
+
+def _long_wait(run: Run) -> str | None:
+    return f"It started {duration((now() - run.at) / 1000)} ago. {DETACH}" if is_long_running(run) else None
 
 
 def _awaits_transcript(db: sqlite3.Connection, agent: Agent, event: Event, hooks: Sequence[HookResult]) -> bool:
@@ -222,12 +231,14 @@ def _outcome(db: sqlite3.Connection, agent: Agent, event: Event, runs: Sequence[
     return "No result of the call was recorded, so whether it ran is not known."
 
 
-def _unread(agent: Agent, event: Event, parts: Sequence[OutputPart]) -> str | None:
+def _unread(agent: Agent, run: Run, parts: Sequence[OutputPart]) -> str | None:
     """Say so if a run printed something that nobody got, or that only the user got in place of a prompt."""
-    audiences = {part.audience for part in parts}
+    event, audiences = run.event, {part.audience for part in parts}
     names, can = [part.name for part in parts], agent.capabilities.get(event.name or "", NO_CAPABILITIES)
     if event.kind is Kind.PROMPT and event.effect is Effect.BLOCKED and audiences == {Audience.USER}:
-        advice = " To add a note to a prompt instead, print it on stdout and exit 0." * can.plain_context
+        advice = " To add a note to a prompt instead, print it on stdout and exit 0." * (
+            can.plain_context and not run.findings
+        )
         return f"The model got neither the prompt nor the reason.{advice}"
     if audiences != {Audience.NOWHERE}:
         return None

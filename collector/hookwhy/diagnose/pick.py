@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from hookwhy.diagnose.calls import refused_call
-from hookwhy.diagnose.explain import most_telling
+from hookwhy.diagnose.explain import is_long_running, most_telling
 from hookwhy.diagnose.projects import project_folders
 from hookwhy.diagnose.wording import hook_name
 from hookwhy.model.decisions import Decider
-from hookwhy.model.hooks import BLOCKS, Effect, Kind
+from hookwhy.model.hooks import BLOCKS, Effect, Kind, RunStatus
 from hookwhy.store.read import evidence
 from hookwhy.store.read.filter import Filter, Term, parse_words, where
 from hookwhy.store.read.listing import Listing
@@ -67,7 +67,7 @@ def latest_match(db: sqlite3.Connection, wanted: Filter) -> Record | None:
 
 
 def latest_problem(db: sqlite3.Connection, folder: str | None) -> Record | None:
-    """Return the latest block, failure or failed startup in that folder's project, or in any project."""
+    """Return the latest block, failure, failed startup or hung hook in that folder's project, or in any project."""
     folders = None if folder is None else project_folders(db, folder)
 
     def is_here(path: str | None) -> bool:
@@ -87,7 +87,9 @@ def latest_problem(db: sqlite3.Connection, folder: str | None) -> Record | None:
         run = run if run.is_problem else None
     startup = _last(db, STARTUPS, problem, lambda each: is_here(each.diagnostic.cwd))
     sessions = [each for each in SESSIONS.page(db, problem, limit=_PAGE) if is_here(each.cwd)]
-    return _newest([run, event, startup]) or next(reversed(sessions), None)
+    running = RUNS.page(db, within(where("status", RunStatus.RUNNING)), limit=_PAGE)
+    hung = [each for each in running if is_here(each.event.project) and is_long_running(each)]
+    return _newest([run, event, startup, *hung]) or next(reversed(sessions), None)
 
 
 def _latest_hook_record(db: sqlite3.Connection, wanted: Filter) -> Run | Event | None:

@@ -12,6 +12,7 @@ from hookwhy.util.text import one_line
 _NOTE = re.compile(
     r"[_$/#].*|x-.*|.*(?:comment|description|note)s?|name|id|label|title|version|statusMessage|.*Windows"
 )
+_OF_A_FILE = re.compile(r"/|\.[a-z({]")
 _SYNONYMS = {
     **dict.fromkeys(("background", "runinbackground"), "async"),
     **dict.fromkeys(("matchers", "match", "tool", "tools", "pattern", "toolname"), "matcher"),
@@ -50,7 +51,9 @@ def ignored_keys(
         if known is None or key in known or is_note(str(key)) or is_default:
             continue
         fix = "Remove it, and have the command do what it was meant to."
-        if meant := nearest_key(str(key), known):
+        if key == "pattern" and _OF_A_FILE.search(str(value)):  # as a matcher it would select no tool
+            fix = "Remove it, and have the command check the path in its payload."
+        elif meant := nearest_key(str(key), known):
             fix = f'Write "{meant}"{wanted(meant, value)}.'
         elif meant := nearest_key(str(key), elsewhere):
             fix = f'Put "{meant}" {move}{wanted(meant, value)}.'

@@ -13,6 +13,8 @@ def present(*issues: ReplyIssue | None) -> tuple[ReplyIssue, ...]:
 
 
 def wrong_shape(message: str, fix: str, meant: Effect | None = None) -> ReplyIssue:
+    if meant is Effect.ALLOWED and fix.startswith("Print {"):  # a guard says "allow" of all that it does not refuse
+        fix = f"To raise no objection, print nothing. To approve the call with no permission prompt, p{fix[1:]}"
     return ReplyIssue(ReplyIssueKind.WRONG_SHAPE, message, fix, meant=meant)
 
 

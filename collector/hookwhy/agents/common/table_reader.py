@@ -19,6 +19,7 @@ from hookwhy.model.hooks import HookEntry, Json
 from hookwhy.settings.source import KeyPath
 
 _GROUP = '{"matcher": "…", "hooks": [{"type": "command", "command": "…"}]}'
+_IN_TOML = 'Write `[[hooks.EVENT]]`, and below it `hooks = [{ type = "command", command = "…" }]`.'
 
 
 def read_table(value: Any, origin: Origin, rules: TableRules) -> HookTable:
@@ -41,7 +42,7 @@ def rename_event(name: str, events: Collection[str]) -> str:
 
 class _Reader:
     def __init__(self, origin: Origin, rules: TableRules) -> None:
-        self.origin, self.rules = origin, rules
+        self.origin, self.rules, self.is_toml = origin, rules, origin.file.endswith(".toml")
         self.issues: list[tuple[KeyPath, ConfigIssue]] = []
 
     def table(self, value: Any) -> Iterator[Handler]:
@@ -50,7 +51,7 @@ class _Reader:
                 if event not in self.rules.other_keys:
                     yield from self.event(event, groups)
         elif value is not None:
-            fix = f'Write "hooks": {{"EVENT": [{_GROUP}]}}.'
+            fix = _IN_TOML if self.is_toml else f'Write "hooks": {{"EVENT": [{_GROUP}]}}.'
             lost = len(value) if isinstance(value, list) else 1
             self.skip([], (), '"hooks" has to be an object with one key for each event', fix, lost=lost)
 

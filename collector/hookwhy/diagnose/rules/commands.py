@@ -84,13 +84,18 @@ _COMPLAINTS = tuple(
             r"|^[^\n]*: set: (?:\S+\r: invalid option|Illegal option -\r)",
         ),
         # Sourcing it failed, which is why its functions are then not found.
-        (FailureKind.MISSING_SCRIPT, True, _SHELL + r"(?P<name>[^\n:]+\.(?:ba|z)?sh): No such file"),
+        (FailureKind.MISSING_SCRIPT, True, _SHELL + r"(?!cannot open )(?P<name>[^\n:]+\.(?:ba|z)?sh): No such file"),
         (FailureKind.MISSING_PROGRAM, True, r"^\S*:\d+: command not found: (?P<name>\S+)"),
         (FailureKind.MISSING_PROGRAM, True, _SHELL + r"(?P<name>[^\n:]+): (?:command )?not found$"),
         (FailureKind.MISSING_PROGRAM, True, r"^(?:\S*/)?(?:env|xargs): ['‘]?(?P<name>[^\n:'’]+)['’]?: No such file"),
         (FailureKind.MISSING_PROGRAM, True, r": (?P<name>[^\n:]+): bad interpreter"),
         (FailureKind.MISSING_SCRIPT, True, r"python[\d.]*: can't open file '(?P<name>[^\n]+)': \[Errno 2\]"),
-        (FailureKind.MISSING_SCRIPT, True, r"^\S*sh: 0: (?:cannot|Can't) open (?P<name>[^\n:]+)"),
+        (
+            FailureKind.MISSING_SCRIPT,
+            True,
+            _SHELL + r"(?:cannot|Can't) open (?P<name>[^\n:]+\.sh): No such"
+            r"|^\S*sh: 0: (?:cannot|Can't) open (?P<other>[^\n:]+)",
+        ),
         (
             FailureKind.MISSING_SCRIPT,
             False,
@@ -143,6 +148,12 @@ def describe_failure(
         case FailureKind.MISSING_SCRIPT if original := _in_main_checkout(failure.name, context.project):
             cause = f"{name}{where} is in the main checkout, and not in this git worktree"
             return Issue(failure.kind, cause, f"Commit it to this branch, or name it as {quoted(original, 200)}.")
+        case FailureKind.MISSING_SCRIPT if agent.project_variable and (moved := _after_cd(failure, context, cwd)):
+            folder, own = moved
+            is_inner = "rev-parse" in command and os.path.exists(os.path.join(context.project, folder, ".git"))
+            why = "the repository that `git rev-parse` finds from where" if is_inner else "where"
+            cause = f"{quoted(own, 200)}{where} was looked for in {quoted(folder, 200)}, {why} the hook was started"
+            return Issue(FailureKind.RELATIVE_PATH, cause, f"Write {_anchored(agent, None, own)}.")
         case FailureKind.MISSING_SCRIPT:
             state = "is a link that leads nowhere" if os.path.islink(failure.name) else "does not exist"
             fix, root = "Restore the file, or correct the path.", (entry and entry.plugin_root) or context.project
@@ -218,6 +229,16 @@ def _script_of_same_name(path: str, root: str, entry: HookEntry | None) -> str |
     return next((os.path.relpath(each, root) for each in paths if each.startswith(root) and os.path.isfile(each)), None)
 
 
+def _after_cd(failure: StartFailure, context: AgentContext, cwd: str | None) -> tuple[str, str] | None:
+    """Split a missing path into a folder that the session had entered, and a path that the project has."""
+    for folder in (Path(cwd), *Path(cwd).parents) if cwd else ():
+        if failure.name.startswith(f"{folder}/") and str(folder).startswith(f"{context.project}/"):
+            path = os.path.relpath(failure.name, folder)
+            if os.path.isfile(os.path.join(context.project, path)):
+                return os.path.relpath(folder, context.project), path
+    return None
+
+
 def _in_single_quotes(command: str, path: str) -> str | None:
     """The variable that is still in `path` as it was written."""
     found = re.search(r"\$(?:\{\w+\}|\w+)", path)
@@ -239,7 +260,7 @@ def failure_in_run(
 ) -> StartFailure | None:
     """The failure that stderr reports, refined by checking the files. They may have changed, so stderr comes first."""
     if not _ANY_COMPLAINT.search(stderr, 0, _SEARCHED_LINES * _SEARCHED_WIDTH):
-        return None
+        return _in_another_language(agent, entry, context, cwd, stderr) if exit_code in (126, 127) else None
     lines = stderr[: _SEARCHED_LINES * _SEARCHED_WIDTH].lstrip().split("\n")[:_SEARCHED_LINES]
     text = "\n".join(line[:_SEARCHED_WIDTH] for line in lines)
     found = ((kind, sure, pattern.search(text)) for kind, sure, pattern in _COMPLAINTS)
@@ -268,6 +289,15 @@ def failure_in_run(
         failure = replace(failure, name=os.path.normpath(os.path.join(cwd or context.project, name)))
     # dash says "not found" of a script whose interpreter is missing, too.
     return None if kind is FailureKind.MISSING_SCRIPT and os.path.isfile(failure.name) else failure
+
+
+def _in_another_language(
+    agent: Agent, entry: HookEntry, context: AgentContext, cwd: str | None, stderr: str
+) -> StartFailure | None:
+    """A shell complains in the user's language, but still puts the name between colons."""
+    named = {os.path.basename(part.strip()) for part in re.split("[:：]", stderr[:_SEARCHED_WIDTH])[1:-1]}
+    failures = hook_failures(agent, entry, context, cwd or context.project) if named else ()
+    return next((each for each in failures if each.kind not in LATENT and os.path.basename(each.name) in named), None)
 
 
 def _is_about(failure: StartFailure, kind: FailureKind, name: str, stderr: str) -> bool:

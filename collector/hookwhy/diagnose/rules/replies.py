@@ -77,13 +77,26 @@ def reply_issues(
             continue
         if any((each.file, each.line) == (first.file, first.line) for each in told.values() if each.file):
             continue
-        if not (is_for_all or all(_issue(agent, each, ending, texts) for each in entries)):
+        if not (is_for_all or _is_wrong_on_all(agent, entry, entries, ending, texts)):
             continue
         if ending.certain or not is_shared or first.rule is GOES_NOWHERE or "{" not in ending.streams[0]:
             told[first.rule] = first
     if any(REPLY_ISSUES[kind] in told for kind in _SAME_TEXT):
         told.pop(GOES_NOWHERE, None)  # the same text, with a better fix
     yield from told.values()
+
+
+def _is_wrong_on_all(
+    agent: Agent, entry: HookEntry, entries: Sequence[HookEntry], ending: Ending, texts: Sequence[ScriptText]
+) -> bool:
+    """A refusal that works on another of the events is meant for that one, even if it has a lesser issue there."""
+
+    def blocks(each: HookEntry) -> bool:
+        return judged(agent, each, ending)[2].effect in BLOCKS
+
+    return all(_issue(agent, each, ending, texts) for each in entries) and (
+        blocks(entry) or not any(map(blocks, entries))
+    )
 
 
 def _with_details(found: Sequence[Ending], texts: Sequence[ScriptText]) -> Iterator[Ending]:

@@ -1,13 +1,18 @@
 """The findings that only a run can have. `runs.py` tries their rules in order."""
 
 from hookwhy.diagnose.rule import Rule
-from hookwhy.model.hooks import ReplyIssueKind, Severity
+from hookwhy.model.hooks import Kind, ReplyIssueKind, Severity
 
 
 def _rule(code: str, summary: str, severity: Severity = Severity.ERROR) -> Rule:
     return Rule(code, severity, "run", summary)
 
 
+LONG_WAIT_MS = 20_000
+MAY_RUN_LONG = (Kind.PERMISSION, Kind.NOTIFICATION, Kind.OTHER)  # these wait for a person, or hold nothing up
+DETACH = (
+    "If it is meant to keep running, detach it: `nohup command >/dev/null 2>&1 &`. If not, find what takes so long."
+)
 FAILED_OPEN = _rule(
     "failed-open",
     "A hook that could have blocked failed, and did not stop the action. A warning where it only exited non-zero.",
@@ -17,6 +22,7 @@ HOOK_FAILED = _rule("hook-failed", "A hook failed on an event that it cannot blo
 ADMITTED = _rule("reported-failure", "A hook exited 0, and said on stderr that it had failed.", Severity.WARNING)
 TIMED_OUT = _rule("timed-out", "A hook was killed at its timeout.")
 WAITING = _rule("waiting-for-input", "A hook was killed while its stdin was still open, or while it read the terminal.")
+INTERRUPTED = _rule("interrupted", "A hook had run for 20 s or more when it was interrupted.", Severity.WARNING)
 SESSION_END = _rule("session-end-budget", "A hook was cut off as the session ended.", Severity.WARNING)
 OUTPUT_HELD = _rule(
     "output-held",
@@ -29,7 +35,9 @@ SILENT_EXIT = Rule(
     "run and startup",
     "A shell script failed silently at a command that found nothing: under `set -e` or `pipefail`, or as its last.",
 )
-WITHOUT_CAUSE = frozenset(rule.code for rule in (FAILED_OPEN, FAILED_CLOSED, HOOK_FAILED, TIMED_OUT, SILENT_EXIT))
+WITHOUT_CAUSE = frozenset(
+    rule.code for rule in (FAILED_OPEN, FAILED_CLOSED, HOOK_FAILED, TIMED_OUT, INTERRUPTED, SILENT_EXIT)
+)
 REPLY_ISSUES = {
     ReplyIssueKind.EXIT_CODE: _rule(
         "wrong-exit-code", "A hook refused, with an exit code that does not block in this agent."

@@ -15,7 +15,7 @@ from hookwhy.diagnose.rules.run_facts import ERROR_LINE, TOOL_ERROR, JudgedRun, 
 from hookwhy.diagnose.rules.sessions import ONE_MORE_TURN
 from hookwhy.diagnose.wording import ONLY_A_LENGTH, TURN_ENDS, let_through, quoted, within
 from hookwhy.model.frames import frames, own_frame
-from hookwhy.model.hooks import Cause, Effect, Finding, Kind, RunStatus, Severity
+from hookwhy.model.hooks import BLOCKS, Cause, Effect, Finding, Kind, RunStatus, Severity
 from hookwhy.scripts.exits import UnwrittenExit, may_ask_for, unwritten_exit
 from hookwhy.scripts.reading import joined
 from hookwhy.scripts.sources import with_delegates
@@ -30,6 +30,7 @@ _GAVE_UP = re.compile(
     r"|\bnot installed\b|^usage: |\b(?:required|run)\W+\w+ install\b|\b(?:hook|internal|unexpected) error|\berror in "
 )
 _ANNOUNCES = re.compile(r"(?i)\W*(?:\[[\w .-]+\] )?(?:blocked|denied|refused|rejected)\s*[:!] *[^\d\s].*")
+_CAUGHT = re.compile(r"(?i:hook|internal|unexpected) error: (?:[A-Z]\w*)?(?:Error|Exception): .*")
 _UNWRITTEN = {
     UnwrittenExit.STRICT: STRICT_EXIT,
     UnwrittenExit.LAST_TEST: LAST_TEST,
@@ -75,6 +76,9 @@ def failure(run: JudgedRun) -> Finding | None:
         if outcome.exit_code == 2 and reports_on_syntax(run):
             return None
         return run.failed(codes.FAILED_CLOSED, what, f"{repair} Until then this happens every time it fails.")
+    caught = verdict.effect in BLOCKS and not outcome.stdout and _CAUGHT.fullmatch(outcome.stderr[:2000].strip())
+    if caught and caught[0] not in joined(run.texts):
+        return run.failed(codes.FAILED_CLOSED, what, repair)
     if verdict.cause is not None or outcome.status in (RunStatus.LOST, RunStatus.CANCELLED):
         return None
     crashed = outcome.status is not RunStatus.EXITED or sounds_like_crash(outcome.stderr) or _has_error(run.errors)
@@ -128,6 +132,12 @@ def _has_error(stderr: str) -> bool:
 
 def refusal_in_words(run: JudgedRun) -> Finding | None:
     """A guard that announces a refusal and exits 0, as when `main()` returns 2 and nothing passes that on."""
+    if shown := announced(run.facts):
+        message = f'{run.name} said {quoted(shown, 160)} under "systemMessage", which only shows a message. '
+        fix = f"If that is a refusal, it needs a decision too. {run.agent.how_to_block}"
+        return (
+            run.finding(codes.FAILED_OPEN, message + run.consequence(), fix, Severity.WARNING) if run.guards else None
+        )
     said = _ANNOUNCES.match(run.outcome.stderr[:300])
     is_let_through = run.verdict.effect is Effect.PROCEEDED and run.outcome.exit_code == 0 and not run.outcome.stdout
     if not (said and is_let_through and run.guards and run.event.kind in _GUARDING):
@@ -135,6 +145,16 @@ def refusal_in_words(run: JudgedRun) -> Finding | None:
     message = f"{run.name} said {quoted(said[0].strip(), 160)}. {run.consequence()}"
     fix = f"If that is a refusal, its status is lost on the way, and a trace shows where. {run.agent.how_to_block}"
     return run.finding(codes.FAILED_OPEN, message, fix, Severity.WARNING)
+
+
+def announced(facts: RunFacts) -> str | None:
+    """The refusal that a guard words in a reply that has a message for the user and nothing else."""
+    stdout, is_let_through = facts.outcome.stdout[:8000], facts.verdict.effect is Effect.PROCEEDED
+    if not (is_let_through and facts.event.kind in _GUARDING and '"systemMessage"' in stdout):
+        return None
+    reply = parse_object(stdout) or {}
+    said = _ANNOUNCES.match(text_at(reply, "systemMessage") or "") if len(reply) == 1 else None
+    return said[0].strip() if said else None
 
 
 def admission(run: JudgedRun) -> Finding | None:

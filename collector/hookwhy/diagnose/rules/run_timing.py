@@ -30,8 +30,12 @@ def cut_off(run: JudgedRun) -> Finding | None:
         return run.failed(codes.WAITING, f"{killed}. It reads /dev/tty, so it was probably waiting for a key", fix)
     if run.event.kind is Kind.SESSION_END and (timed_out or is_slow):
         return _session_end(run, limit if timed_out else took)
-    if not timed_out:
-        return None  # the user interrupted
+    if not timed_out:  # the user interrupted
+        may_run_long = run.in_background or run.entry.options.get("asyncRewake") or run.event.kind in codes.MAY_RUN_LONG
+        if may_run_long or (run.outcome.duration_ms or 0) < codes.LONG_WAIT_MS:
+            return None
+        message = f"{run.name} was still running after {took}, when it was interrupted."
+        return run.finding(codes.INTERRUPTED, message, codes.DETACH)
     fix = "Make it faster, or raise its timeout." if run.facts.entry else "Make it faster."
     return run.failed(codes.TIMED_OUT, killed + run.stderr_quote(", having said"), fix)
 

@@ -11,6 +11,7 @@ from hookwhy.diagnose.rules.run_facts import JudgedRun, RunFacts
 from hookwhy.diagnose.rules.run_failures import (
     admission,
     admitted,
+    announced,
     could_not_start,
     failure,
     refusal_in_words,
@@ -22,13 +23,14 @@ from hookwhy.diagnose.rules.run_timing import cut_off, held_output, held_to_the_
 from hookwhy.model.hooks import Effect, Finding, RunStatus
 
 _OTHER_CAUSES = (wrong_input, missing_field, strict_exit, failure, admission, refusal_in_words)
+_DOUBTS = (cached_input_issue, admitted, announced)  # about a run that ended well
 
 
 def run_findings(facts: RunFacts) -> list[Finding]:
     outcome, verdict = facts.outcome, facts.verdict
     is_plain = outcome.exit_code == 0 and outcome.status is RunStatus.EXITED and verdict.cause is None
     is_plain = is_plain and not (outcome.stderr or outcome.held_ms or verdict.issues or verdict.failed_open)
-    if is_plain and (verdict.effect is not Effect.PROCEEDED or not (cached_input_issue(facts) or admitted(facts))):
+    if is_plain and (verdict.effect is not Effect.PROCEEDED or not any(doubt(facts) for doubt in _DOUBTS)):
         return []
     return list(_findings(JudgedRun(facts)))
 

@@ -48,7 +48,8 @@ def evaluate(batch: Batch, masked: MaskedObservation, settings: MatchedSettings)
         held_ms=captured.held_ms,
         output_cut=captured.incomplete or (captured.stdout.has_gap and not seen.reduced),
     )
-    verdict = replace(_UNKNOWN, background=True) if entry and entry.options.get("async") is True else _UNKNOWN
+    is_async = entry and any(entry.options.get(key) is True for key in ("async", "asyncRewake"))
+    verdict = replace(_UNKNOWN, background=True) if is_async else _UNKNOWN
     if outcome.status is not RunStatus.RUNNING:
         given = captured.verdict
         verdict = _mask_verdict(batch, given, run.secrets) if given else _judge(agent, event, outcome, match)
