@@ -24,3 +24,8 @@ def repository_with(user_home, project, monkeypatch):
         monkeypatch.setenv("PATH", f"{user_home / 'bin'}:{os.environ['PATH']}")
 
     return prepare
+
+
+@pytest.fixture
+def programs(repository_with):
+    repository_with(("jq", "node", "claude"))

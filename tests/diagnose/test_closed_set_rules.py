@@ -12,43 +12,22 @@ from hookwhy.model.hooks import AgentContext, HookEntry
 from hookwhy.privacy.mask import Masker
 from tests.support.hook_files import on, write
 from tests.support.stage import diagnosed, invoke, script
-
-FILES = {
-    "claude": Path(".claude/settings.json"),
-    "gemini": Path(".gemini/settings.json"),
-    "codex": Path(".codex/hooks.json"),
-    "qwen": Path(".qwen/settings.json"),
-}
-HERE = '"$CLAUDE_PROJECT_DIR"'
-BASH, PYTHON, NODE = (
-    "#!/bin/bash\n",
-    "#!/usr/bin/env python3\nimport json, os, subprocess, sys\n",
-    "#!/usr/bin/env node\n",
+from tests.support.twins import (
+    BASH,
+    DENY,
+    FILES,
+    HERE,
+    NODE,
+    NODE_INPUT,
+    PATH,
+    PYTHON,
+    assert_twins,
+    found,
+    needs_dash,
+    one,
 )
-NODE_INPUT = NODE + "const data = JSON.parse(require('fs').readFileSync(0, 'utf8'));\n"
-PATH = BASH + "f=$(jq -r .tool_input.file_path)\n"
-DENY = '"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}'
-needs_dash = pytest.mark.skipif(not os.path.realpath("/bin/sh").endswith("dash"), reason="/bin/sh is not dash")
 
-
-@pytest.fixture(autouse=True)
-def programs(repository_with):
-    repository_with(("jq", "node", "claude"))
-
-
-def found(event, text, agent="claude", settings=(), **options):
-    """`event` may have a matcher after a space. A text that starts with `#!` is a script."""
-    event, _, matcher = event.partition(" ")
-    command = f'"{script("hook", text)}"' if text.startswith("#!") else text
-    write(FILES[agent], {"hooks": {event: on(command, matcher=matcher or None, **options)}, **dict(settings)})
-    return [each for each in diagnosed() if each["code"] != "not-trusted"]
-
-
-def one(findings):
-    (finding,) = findings
-    return f"{finding['severity']} {finding['code']}: {finding['message']} {finding['fix']}"
-
-
+pytestmark = pytest.mark.usefixtures("programs")
 # The event, the hook with <> for the part that differs, that part wrong and right, and what the finding says.
 TWINS = {
     "jq": (
@@ -248,11 +227,9 @@ TWINS = {
 
 @pytest.mark.parametrize("name", TWINS)
 def test_a_fault_and_its_healthy_twin(name):
-    event, text, wrong, right, says = TWINS[name]
     script("there.sh", "true\n")
     script("node_modules/.bin/tsc", "#!/bin/sh\n")
-    assert says in one(found(event, text.replace("<>", wrong)))
-    assert found(event, text.replace("<>", right)) == []
+    assert_twins(*TWINS[name])
 
 
 @needs_dash

@@ -5,8 +5,9 @@ import pytest
 from hookwhy.scripts.comments import without_comments
 from hookwhy.scripts.reading import ScriptText
 from hookwhy.shell.parser import parse
-from tests.diagnose.test_closed_set_rules import BASH, NODE, PYTHON, found, programs  # noqa: F401
+from tests.support.twins import BASH, NODE, PYTHON, found
 
+pytestmark = pytest.mark.usefixtures("programs")
 REMARK = "reads .tool_input.command from stdin, not os.environ.get('CLAUDE_FILE_PATH') or process.env.TOOL_INPUT"
 REMARKS = {
     BASH: (f"# {REMARK}\n", f"true  # {REMARK}\n"),

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from hookwhy.diagnose.wording import hook_name
-from tests.diagnose.test_closed_set_rules import BASH, FILES, HERE, NODE, NODE_INPUT, PYTHON, found, one, programs  # noqa: F401
 from tests.support.hook_files import on, write
 from tests.support.stage import diagnosed, script
+from tests.support.twins import BASH, FILES, HERE, NODE, NODE_INPUT, PYTHON, assert_twins, found, one
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.usefixtures("programs")]
 DATA = PYTHON + "data = json.load(sys.stdin)\n"
 KEEP = "open('log', 'a').write(data['prompt'] + str(x))\n"
 REFUSE = "if (/sudo/.test(data.tool_input.command)) { console.error('Not that'); process.exit(2) }\n"
@@ -83,11 +83,10 @@ TWINS = {
 }
 
 
-@pytest.mark.parametrize(("event", "text", "wrong", "right", "says"), TWINS.values(), ids=TWINS)
-def test_a_fault_and_its_healthy_twin(event, text, wrong, right, says):
+@pytest.mark.parametrize("name", TWINS)
+def test_a_fault_and_its_healthy_twin(name):
     script("tool.py", PYTHON + OPTIONS + "if args.report:\n  print('You should commit now')\n")
-    assert says in one(found(event, text.replace("<>", wrong)))
-    assert found(event, text.replace("<>", right)) == []
+    assert_twins(*TWINS[name])
 
 
 def test_a_branch_for_another_agents_tool():

@@ -11,10 +11,11 @@ from hookwhy.model.hooks import AgentContext, HookEntry
 from hookwhy.privacy.mask import Masker
 from hookwhy.scripts.endings import endings
 from hookwhy.scripts.reading import read_script
-from tests.diagnose.test_closed_set_rules import BASH, FILES, NODE, NODE_INPUT, PYTHON, programs  # noqa: F401
 from tests.support.hook_files import on, write
 from tests.support.stage import diagnosed, script
+from tests.support.twins import BASH, FILES, NODE, NODE_INPUT, PYTHON
 
+pytestmark = pytest.mark.usefixtures("programs")
 COMMAND = BASH + "c=$(jq -r .tool_input.command)\n"
 REFUSE = " && { echo 'Not that' >&2; exit 2; }\nexit 0\n"
 LIBRARIES = {

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.diagnose.test_closed_set_rules import BASH, FILES, HERE, NODE, PYTHON, found, one
 from tests.support.hook_files import on, write
 from tests.support.stage import diagnosed, invoke, script
+from tests.support.twins import BASH, FILES, HERE, NODE, PYTHON, assert_twins, found, one
 
 pytestmark = pytest.mark.long
 FISH = "#!/usr/bin/env fish\nset all (cat)\n"
@@ -80,10 +80,9 @@ TWINS = {
 }
 
 
-@pytest.mark.parametrize(("event", "text", "wrong", "right", "says"), TWINS.values(), ids=TWINS)
-def test_a_fault_and_its_healthy_twin(event, text, wrong, right, says):
-    assert says in one(found(event, text.replace("<>", wrong)))
-    assert found(event, text.replace("<>", right)) == []
+@pytest.mark.parametrize("name", TWINS)
+def test_a_fault_and_its_healthy_twin(name):
+    assert_twins(*TWINS[name])
 
 
 def test_one_cause_is_one_finding_with_every_place():

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.diagnose.test_closed_set_rules import BASH, HERE, found, one
 from tests.support.stage import diagnosed, script
+from tests.support.twins import BASH, HERE, found, one
 
 pytestmark = pytest.mark.long
 QUIET = {

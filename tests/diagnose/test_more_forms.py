@@ -5,21 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.diagnose.test_closed_set_rules import (
-    BASH,
-    FILES,
-    HERE,
-    NODE,
-    NODE_INPUT,
-    PYTHON,
-    found,
-    one,
-    programs,  # noqa: F401
-)
 from tests.support.hook_files import write
 from tests.support.stage import diagnosed, script
+from tests.support.twins import BASH, FILES, HERE, NODE, NODE_INPUT, PYTHON, assert_twins, found, one
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.usefixtures("programs")]
 DATA = PYTHON + "data = json.load(sys.stdin)\n"
 COMMAND = DATA + "command = data['tool_input']['command']\n"
 REFUSE = "print('Not that', file=sys.stderr); sys.exit(2)\n"
@@ -198,11 +188,10 @@ TWINS = {
 }
 
 
-@pytest.mark.parametrize(("event", "text", "wrong", "right", "says"), TWINS.values(), ids=TWINS)
-def test_a_fault_and_its_healthy_twin(event, text, wrong, right, says):
+@pytest.mark.parametrize("name", TWINS)
+def test_a_fault_and_its_healthy_twin(name):
     script("guard.sh", BASH + "case $(cat) in *sudo*) echo 'Not that' >&2; exit 2;; esac\n")
-    assert says in one(found(event, text.replace("<>", wrong)))
-    assert found(event, text.replace("<>", right)) == []
+    assert_twins(*TWINS[name])
 
 
 @pytest.mark.skipif(not shutil.which("jq", path="/usr/bin"), reason="needs jq")

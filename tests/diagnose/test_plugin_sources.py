@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.diagnose.test_closed_set_rules import BASH, HERE, one
 from tests.support.hook_files import on, write
 from tests.support.stage import diagnosed, script
+from tests.support.twins import BASH, HERE, one
 
 pytestmark = pytest.mark.long
 ROOT = '"${CLAUDE_PLUGIN_ROOT}"'

@@ -12,11 +12,11 @@ from hookwhy import agents
 from hookwhy.model.hooks import HookEntry
 from hookwhy.scripts.issues import hook_failures
 from hookwhy.scripts.start_failure import FailureKind
-from tests.diagnose.test_closed_set_rules import BASH, FILES, HERE, NODE, PYTHON, found, one
 from tests.diagnose.test_indirect_hooks import programs  # noqa: F401
 from tests.support.hook_files import here, on, write
 from tests.support.servers import configure
 from tests.support.stage import diagnosed, script
+from tests.support.twins import BASH, FILES, HERE, NODE, PYTHON, assert_twins, found, one
 
 pytestmark = pytest.mark.long
 COMMAND = BASH + "c=$(jq -r .tool_input.command)\n"
@@ -252,10 +252,9 @@ TWINS = {
 }
 
 
-@pytest.mark.parametrize(("event", "text", "wrong", "right", "says"), TWINS.values(), ids=TWINS)
-def test_a_fault_and_its_healthy_twin(event, text, wrong, right, says):
-    assert says in one(found(event, text.replace("<>", wrong)))
-    assert found(event, text.replace("<>", right)) == []
+@pytest.mark.parametrize("name", TWINS)
+def test_a_fault_and_its_healthy_twin(name):
+    assert_twins(*TWINS[name])
 
 
 @pytest.mark.skipif(not shutil.which("zsh"), reason="needs zsh")

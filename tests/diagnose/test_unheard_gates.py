@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.diagnose.test_closed_set_rules import BASH, PYTHON, found, one
 from tests.diagnose.test_indirect_hooks import programs  # noqa: F401
 from tests.support.hook_files import on, write
 from tests.support.stage import diagnosed, script
+from tests.support.twins import BASH, PYTHON, assert_twins, found
 
 pytestmark = pytest.mark.long
 REFUSE = " && { echo 'Not that' >&2; exit 2; }\nexit 0\n"
@@ -146,10 +146,9 @@ TWINS = {
 }
 
 
-@pytest.mark.parametrize(("event", "text", "wrong", "right", "says"), TWINS.values(), ids=TWINS)
-def test_a_fault_and_its_healthy_twin(event, text, wrong, right, says):
-    assert says in one(found(event, text.replace("<>", wrong)))
-    assert found(event, text.replace("<>", right)) == []
+@pytest.mark.parametrize("name", TWINS)
+def test_a_fault_and_its_healthy_twin(name):
+    assert_twins(*TWINS[name])
 
 
 @pytest.mark.parametrize(
