@@ -17,6 +17,8 @@ def outside(agent, event, payload):
     for key, known in ((sets.input_field, sets.tool_inputs), (sets.result_field, sets.tool_results)):
         if isinstance(payload.get(key), dict) and tool in known:
             found |= set(payload[key]) - known[tool]
+    for key, known in sets.object_fields.items():
+        found |= set(payload.get(key, ())) - known
     return found
 
 

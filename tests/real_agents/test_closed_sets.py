@@ -43,6 +43,7 @@ def test_tool_inputs_handler_types_and_where_plain_text_goes(claude):
     assert {event for event in (*events, "Stop") if (claude.project / event).exists()} == set(events)
     asked = {event for event in events if rf"MK_PROMPT_{event}.\n\nARGUMENTS" in sent}
     assert asked == set(events) - SETS.unusable_types.keys()
+    assert not any(json.loads(each).get("tools") for each in requests if "MK_PROMPT_PostToolUse." in each)
     reaching = {event for event in events if f"MK_TEXT_{event}." in sent}
     assert reaching == {"SessionStart", *SETS.reads_stdout.intersection(events)}
     for tool in next(filter(None, (json.loads(each).get("tools") for each in requests))):

@@ -44,7 +44,10 @@ def hook_name(command: str) -> str:
     scripts = {name for name in names if _SCRIPT.fullmatch(name) and not re.search("[ *]", name)}
     if len(scripts) == 2 and (launched := _LAUNCHED.search(" ".join(names))) and launched[1] in scripts:
         scripts = {launched[1]}
-    if len(scripts) == 1 and sum(each.name not in ("git", "pwd", "true", "exit") for each in commands) <= 2:
+    working = [
+        each for each in commands if each.name not in ("", "cd", "git", "pwd", "true", "exit") and not each.subshells
+    ]
+    if len(scripts) == 1 and len(working) <= 2:
         return quoted(scripts.pop())
     if len(commands) == 1 and len(names) == 3 and names[0] in SHELLS and names[1] == "-c":
         return hook_name(commands[0].words[2].text)

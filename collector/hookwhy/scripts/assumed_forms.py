@@ -1,12 +1,15 @@
 """A hook that expects a path or a transcript in another form than its agent gives."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from hookwhy.agents.base import Agent
+from hookwhy.model.hooks import HookEntry, Kind
+from hookwhy.scripts.flow.values import FieldRead
 from hookwhy.scripts.hazard import Hazard, HazardKind
+from hookwhy.scripts.missing_input import InputIssue, MissingInput
 from hookwhy.scripts.path_patterns import relative_pattern
-from hookwhy.scripts.reading import ScriptText
+from hookwhy.scripts.reading import ScriptText, joined
 
 _READS_ROLE = re.compile(
     r"""(?:\.role|\.get\(["']role["']\)|\[["']role["']\]) *===? *\\?["'](?:assistant|user)"""
@@ -30,6 +33,19 @@ def transcript_role(agent: Agent, source: ScriptText) -> Iterator[Hazard]:
         message = f"looks for a role or a call in the transcript, whose lines have it under `.{key}` in {agent.title}"
         fix = f"Read `.{key}.role` and `.{key}.content`."
         yield Hazard(HazardKind.LOGIC, message, fix, source.path, source.line_at(found.start()))
+
+
+def wrong_transcript(
+    agent: Agent, entries: Sequence[HookEntry], texts: Sequence[ScriptText], reads: Sequence[FieldRead]
+) -> Iterator[MissingInput]:
+    """A hook for the end of a subagent that looks for the assistant's messages in the main session's transcript."""
+    own, code = agent.closed_sets.subagent_transcript, joined(texts)
+    if not own or own in code or any(agent.spec(each.event).kind is not Kind.SUBAGENT_STOP for each in entries):
+        return
+    read = next((each for each in reads if each.path == ("transcript_path",)), None)
+    if read and "assistant" in code and "subagents" not in code:
+        cause = "looks for the subagent's messages in `.transcript_path`, which is the main session's transcript"
+        yield MissingInput(InputIssue.VALUE, cause, f"Read `.{own}`.", read.file, read.line, name=own, blind=False)
 
 
 def relative_paths(agent: Agent, source: ScriptText) -> Iterator[Hazard]:

@@ -18,7 +18,8 @@ ADDRESSED = re.compile(
     re.IGNORECASE,
 )
 FOR_THE_MODEL = re.compile(
-    r"(?i)\b(?:ask\w*|tell|inform|remind|to) the user\b|(?-i:You MUST)|"
+    r"(?i)\b(?:ask\w*|tell|inform|remind|to) the user\b|(?-i:You MUST)|\bthe user (?:wants|asked|is asking)\b|"
+    r"(?-i:\b(?:Call|Use|Invoke|Then|call|invoke) `?[a-z]+(?:_+[a-z]+)+\b(?![./(=]))|"
     r"\b(?:call|invoke|use) (?:the )?\S+ (?:MCP|tool)\b|\bfix\b[^.\n]{0,40}\bbefore (?:continuing|proceeding|finishing)"
 )
 _GAVE_UP = (
@@ -29,13 +30,14 @@ _GAVE_UP = (
 )
 # Of the hook's own needs, and not of the work that it looks at.
 _LACKS = (
-    r"not found|not exist|no such|absent|\bno \w+ (?:found in )?(?:input|path)|missing|invalid|\brequired\b|\bjson\b"
+    r"not found|not exist|no such|absent|\bno \w+ (?:found in )?(?:input|path)|"
+    r"missing|invalid|\brequired\b|(?<!\.)\bjson\b"
 )
 _OF_THE_WORK = r"\btests?\b|commit|branch|\blint|\bdoc|header|changelog|\bnam(?:e|ing)\b|\btypes?\b|secret|migration"
 OWN_FAILURE = re.compile(rf"(?i){_GAVE_UP}|\A(?!(?s:.*)(?:{_OF_THE_WORK}))\s*.{{0,200}}(?:{_LACKS})")
 WENT_WELL = re.compile(
     r"[✅✓✔]|\A\[\d+/\d+\]|\.\.\.\s*$|\b(?:ok|pass(?:ed)?|success\w*|done|completed?|finished|saved|updated|written|ran|executed|"
-    r"formatted|clean|cleared|session (?:end|start)\w*)\b|통과|완료|完成|完了",
+    r"formatted|(?:re)?generated|clean|cleared|session (?:end|start)\w*)\b|통과|완료|完成|完了",
     re.IGNORECASE,
 )
 _IS_A_LOG = re.compile(

@@ -13,10 +13,10 @@ from hookwhy.shell.expansion import expanded
 from hookwhy.shell.syntax import Script, Word
 from hookwhy.util.text import one_line
 
-_PRINTS_JSON = re.compile(r"(?:log|write|print)\((?:JSON\.stringify|json\.dumps)\(|json\.dump\(.*stdout")
+_PRINTS_JSON = r"(?:(?:log|write|print)\(\s*(?:JSON\.stringify|json\.dumps)|json\.dump(?=.*stdout))\(\s*%s\b"
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _PRINTS_OBJECT = re.compile(rf"""(?:print|console\.log)\(\s*\{{\s*["']?(?:decision|{SPECIFIC}|systemMessage)\b""")
-_CHANGES_INPUT = re.compile(r"""\.tool_input\.\w+ *=[^=]|\[["']tool_input["']\]\[["']\w+["']\] *=[^=]""")
+_CHANGES_INPUT = re.compile(r"""\b(\w+)(?:\.tool_input\.\w+|\[["']tool_input["']\]\[["']\w+["']\]) *=[^=]""")
 
 
 def printed_object(source: ScriptText) -> Iterator[Hazard]:
@@ -27,7 +27,8 @@ def printed_object(source: ScriptText) -> Iterator[Hazard]:
 
 def changed_input(agent: Agent, entry: HookEntry, source: ScriptText) -> Iterator[Hazard]:
     """A script that edits its payload and prints it back."""
-    found = _PRINTS_JSON.search(source.text) and _CHANGES_INPUT.search(source.text)
+    found = _CHANGES_INPUT.search(source.text)
+    found = found if found and re.search(_PRINTS_JSON % found[1], source.text) else None
     if found and agent.spec(entry.event).kind is Kind.PRE_TOOL and not re.search("hookSpecific|updated", source.text):
         message = f"changes `tool_input` and prints its payload back, and {agent.title} runs the call as it was"
         fix = f'Print the new input under "{SPECIFIC}", as the reply that rewrites a call.'

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from hookwhy.scripts.python_code import dotted
 from hookwhy.scripts.reading import ScriptText
@@ -12,6 +12,8 @@ _PATTERN = re.compile(r"\A\*\.\w+\Z|[\w ]\.\* ?[\w|\\-]|\w\\s[+*]")  # a glob, o
 _READS_PATTERNS = re.compile(r"""["']\*\.?["']|fnmatch|match\(|gitignore|\\\*""")
 _BACKSPACE = re.compile(r"\x08[a-zA-Z(]{2}|[a-zA-Z)]{2}\x08(?![\x08 ])")
 _LOST_ESCAPE = re.compile(r"""\bRegExp\(\s*(["'`])(?:(?!\1)[^\\\n]|\\[^sdwb])*(\\[sdwb])""")
+_NO_LETTERS = re.compile(r"\\[xu][0-9A-Fa-f]+|\\.|\[[^\]]*\]|\(\?P[<=]\w+")  # of the text that a pattern matches
+_HAS_CHOICE = re.compile(r"\||\(\?|[A-Z)][?*]")
 _SEARCHES = ("re.search", "re.match", "re.findall", "re.finditer", "re.compile")
 
 
@@ -33,16 +35,17 @@ def broken_searches(source: ScriptText, tree: ast.Module) -> Iterator[Clause]:
     converts = "re.search" in source.text or "RegExp" in source.text or _READS_PATTERNS.search(source.text)
     for node in nodes:
         match node:
-            case ast.Call(function, [wanted, *_]) if dotted(function) in _SEARCHES:
-                yield from (each for item in _texts(literals.get(wanted, [wanted])) for each in _as_expression(*item))
+            case ast.Call(function, [wanted, *rest], options) if dotted(function) in _SEARCHES:
+                is_lower = len(rest) == 1 and not options and _is_lower(rest[0], known)
+                for line, each in _texts(literals.get(wanted, [wanted])):
+                    yield from _as_expression(line, each, is_lower and dotted(function) != "re.compile")
             case (
                 ast.Compare(wanted, [ast.In()], [text])
                 | ast.Call(ast.Attribute(text, "includes"), [wanted])
                 | ast.Compare(text, [ast.Eq() | ast.NotEq()], [wanted])
             ):
-                method = getattr(getattr(known.get(dotted(text), text), "func", None), "attr", "")
                 for line, each in _texts(literals.get(wanted, [wanted])):
-                    if method in ("lower", "toLowerCase") and each != each.lower():
+                    if _is_lower(text, known) and each != each.lower():
                         cause = f"looks for `{each[:40]}` in text that it has put in lower case, so it never finds it"
                         yield line, cause, "Write it in lower case."
                     elif wanted in literals and _PATTERN.search(each) and not converts:
@@ -66,7 +69,19 @@ def _texts(items: list[ast.expr]) -> list[tuple[int, str]]:
     ]
 
 
-def _as_expression(line: int, pattern: str) -> Iterator[Clause]:
+def _is_lower(text: ast.expr, known: Mapping[str, ast.expr]) -> bool:
+    """Whether it is the result of `lower`, with at most its spaces changed since."""
+    match known.get(dotted(text), text):
+        case ast.Call(ast.Attribute(inner, "strip" | "trim" | "split"), []) | ast.Call(
+            ast.Attribute(ast.Constant(" "), "join"), [inner]
+        ):
+            return _is_lower(inner, {})
+        case ast.Call(ast.Attribute(_, method)):
+            return method in ("lower", "toLowerCase")
+    return False
+
+
+def _as_expression(line: int, pattern: str, is_lower: bool) -> Iterator[Clause]:
     if _BACKSPACE.search(pattern):
         yield (
             line,
@@ -76,3 +91,6 @@ def _as_expression(line: int, pattern: str) -> Iterator[Clause]:
     elif pattern.startswith("*"):
         cause = f"gives `re` the pattern `{pattern[:40]}`, which is a glob and raises an error"
         yield line, cause, "Write a regular expression, or use `fnmatch`."
+    elif is_lower and not _HAS_CHOICE.search(plain := _NO_LETTERS.sub("", pattern)) and plain != plain.lower():
+        cause = f"looks for `{pattern[:40]}` in text that it has put in lower case, so it never finds it"
+        yield line, cause, "Write it in lower case, or add `re.IGNORECASE`."

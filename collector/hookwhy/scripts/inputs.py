@@ -8,6 +8,7 @@ from hookwhy import agents
 from hookwhy.agents.base import Agent
 from hookwhy.model.hooks import AgentContext, HookEntry
 from hookwhy.model.issue import Issue
+from hookwhy.scripts.assumed_forms import wrong_transcript
 from hookwhy.scripts.compared_names import branches_for
 from hookwhy.scripts.flow.values import FieldPath, FieldRead
 from hookwhy.scripts.input_sources import other_ways, reads_stdin
@@ -76,6 +77,7 @@ def input_issues(
     )
     yield from unchecked_tool(agent, entry, texts, reads, payload)
     yield from _objects_as_text(agent, reads, payload, joined(texts))
+    yield from wrong_transcript(agent, [entry, *sharing], texts, reads)
     yield from tool_names(agent, entry, context, texts[-1], payload) if payload.levels else ()
     yield from compared_values(agent, [entry, *sharing], texts[-1], reads)
 

@@ -53,8 +53,13 @@ def missing_needs(source: ScriptText, start: ShellContext | None) -> Iterator[tu
             yield f"has a path in `{found[1]}`, which is a folder of another machine", source.line_at(found.start())
             break
     for command, shell_context in start.walk(source.shell) if start and source.shell else ():
-        if (task := _missing_task(command, shell_context)) and source.text.count(task[0]) == 1:  # or it is tested for
+        if (task := _missing_task(command, shell_context)) and not _is_tested_for(task[0], source.text):
             yield f"asks {task[1]} for `{task[0]}`, which {task[2]} does not have", command.line
+
+
+def _is_tested_for(task: str, text: str) -> bool:
+    """Whether the script names it a second time, other than in a message."""
+    return re.sub(r"""\becho (?:-e )?(["']).*?\1(?! *\|)""", "", text).count(task) != 1
 
 
 def _missing_task(command: Command, shell_context: ShellContext) -> tuple[str, str, str] | None:

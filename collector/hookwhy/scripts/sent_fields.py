@@ -77,6 +77,8 @@ class SentFields:
                 if not is_open and len(known) == len(self.tools):
                     branches = (self.tool_field,) in read and key in inputs
                     self.levels[key,] = self.likely[key,].union(*table.values() if branches else ())
+        for key in sets.object_fields.keys() & self.likely.get((), ()):
+            self.levels[key,] = self.likely[key,] = sets.object_fields[key]
         if levels := sets.command_fields.get(entries[0].event):
             self.levels = self.likely = {(key,) if key else (): names for key, names in levels.items()}
             self.common = frozenset()

@@ -13,7 +13,9 @@ from hookwhy.scripts.reading import ScriptText, joined
 from hookwhy.scripts.sent_fields import SentFields
 from hookwhy.util.classes import dataclass
 
-_READ_IN_CODE = re.compile(r"""(?:environ(?:\.get\(|\[)|getenv\(|env[.\[]|ENV\[|printenv )\s*["']?([A-Z][A-Z_]+)\b""")
+_READ_IN_CODE = re.compile(
+    r"""(?:environ(?:\.get\(|\[)|getenv\(|env[.\[]|ENV\[|printenv |\$env:)\s*["']?([A-Z][A-Z_]+)\b"""
+)
 _SOURCING = (".", "source", "eval")
 _NOUNSET = re.compile(r"^set (?:-[a-z]*u|-o nounset)", re.MULTILINE)
 _MAY_BE_UNSET = re.compile(

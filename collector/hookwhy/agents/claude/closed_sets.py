@@ -132,6 +132,7 @@ SETS = ClosedSets(
     command_fields={"StatusLine": {key: names(group) for key, group in _STATUS_LINE.items()}},
     tool_inputs=by_key(_INPUTS),
     absolute_path="file_path",
+    subagent_transcript="agent_transcript_path",
     transcript_message="message",
     tool_results=by_key(_RESULTS),
     reply_keys=names(COMMON_REPLY_KEYS, "terminalSequence async asyncTimeout"),

@@ -40,6 +40,8 @@ class ClosedSets:
     transcript_message: str | None = None  # the key in a line of its transcript that holds the role and the content
     result_field: str = "tool_response"
     tool_results: Mapping[str, Names] = field(default_factory=dict)  # likewise; none for a result that is text
+    object_fields: Mapping[str, Names] = field(default_factory=dict)  # by other field that is an object: its keys
+    subagent_transcript: str | None = None  # the field with a subagent's transcript, beside that of its session
     reply_keys: Names | None = None  # at the top of a reply, on any event
     reads_stdout: Names = frozenset()  # events on which it uses plain stdout, though not as the model's context
     variables: Names | None = None  # those that it sets for every hook

@@ -10,11 +10,21 @@ from hookwhy.agents.common.reply import plain_key
 from hookwhy.agents.declarations import ToolRole
 from hookwhy.model.hooks import Kind
 
+# The editor reads other agents' hook files, and gives those hooks its own names for tools.
+_OF_VS_CODE = {
+    ToolRole.SHELL: "runTerminalCommand run_in_terminal",
+    ToolRole.WRITE: "create_file",
+    ToolRole.EDIT: "editFiles replace_string_in_file insert_edit_into_file",
+}
+
 
 def nearest_tool(word: str, names: Collection[str]) -> str | None:
     """Among `names`: the word in another case, another agent's name for the same tool, or a close spelling."""
-    groups = ([name for agent in agents.every() for name in agent.tool_roles.get(role, ())] for role in ToolRole)
-    return _nearest(word.strip(), names, groups, 0.85)
+    groups = {role: _OF_VS_CODE.get(role, "").split() for role in ToolRole}
+    for agent in agents.every():
+        for role, own in agent.tool_roles.items():
+            groups[role] += own
+    return _nearest(word.strip(), names, groups.values(), 0.85)
 
 
 def nearest_event(word: str, names: Collection[str]) -> str | None:

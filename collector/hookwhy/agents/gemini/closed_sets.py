@@ -26,6 +26,9 @@ SETS = ClosedSets(
     payload_fields=by_key(_PAYLOADS, "hook_event_name session_id transcript_path cwd timestamp"),
     tool_inputs=by_key(_INPUTS, "wait_for_previous"),
     tool_results=dict.fromkeys(TOOLS, names("llmContent returnDisplay error")),
+    object_fields=by_key(
+        {"llm_request": "model messages config toolConfig", "llm_response": "text candidates usageMetadata"}
+    ),
     variables=names(*FOLDER_VARIABLES, "GEMINI_SESSION_ID GEMINI_PLANS_DIR"),
     reply_keys=names(COMMON_REPLY_KEYS),
     group_keys=names("matcher hooks sequential"),

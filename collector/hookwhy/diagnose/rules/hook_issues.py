@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from hookwhy.agents.base import Agent
+from hookwhy.agents.common.closed_sets import names
 from hookwhy.diagnose import known_errors
 from hookwhy.diagnose.grouping import HookIssue
 from hookwhy.diagnose.rule import Rule
@@ -47,9 +48,10 @@ from hookwhy.scripts.hazards import hazards
 from hookwhy.scripts.inputs import input_issues
 from hookwhy.scripts.issues import hook_failures, with_copies
 from hookwhy.scripts.missing_input import InputIssue, MissingInput
-from hookwhy.scripts.reading import SUFFIXES, joined, read_script
+from hookwhy.scripts.reading import SUFFIXES, joined, program_words, read_script
 from hookwhy.scripts.sources import sources, with_delegates
 from hookwhy.scripts.start_failure import LATENT, FailureKind, StartFailure
+from hookwhy.shell.syntax import Command
 from hookwhy.util.text import count
 
 STARTS_AGENT = Rule(
@@ -74,11 +76,13 @@ UNUSABLE = Rule(
     "unusable-handler",
     Severity.ERROR,
     "configuration",
-    "This event never runs a handler of this type, or needs a reply that a background hook cannot give.",
+    "This event never runs a handler of this type, or the handler cannot do what is needed of it.",
 )
 _FOR_WINDOWS = (".exe", ".cmd", ".bat")  # such a hook is meant for another machine
 _LINKS_INTO_HOME = re.compile(r"\bln -\w*s.*(?:HOME\W{0,2}|~)/\.|\bstow ")
 _MAKES_FOLDER = re.compile(r"(?:worktree|workspace)\W+add|clone|checkout|mktemp|\bpwd\s*$|realpath", re.MULTILINE)
+_SILENT = names("set exit return true : [ test local export read cd mkdir touch rm sleep shift trap unset echo printf")
+_ASKS_FOR_A_TOOL = re.compile(r"(?im)(?:^[\W\d]*|[.,] )(?<!['\"])(?:use|call|invoke) (?:the )?(?:[\w`-]+ ){1,2}tool\b")
 _IS_PROSE = re.compile(r"[A-Z][a-z]+ [\w-]+ ")
 _IS_BUILT = re.compile(r"/(?:dist|build)/.*\.[mc]?js$")  # a hook that tests for its own build still needs it
 HAZARD_RULES: dict[Enum, Rule] = {
@@ -160,6 +164,10 @@ def _handler(agent: Agent, entry: HookEntry, context: AgentContext) -> Iterator[
     if entry.type in sets.unusable_types.get(entry.event, ()):
         message = f"is a hook of type {entry.type}, which {agent.title} never runs on {entry.event}"
         yield HookIssue(UNUSABLE, message, 'Use "type": "command".', cause=entry.type)
+    elif entry.type == "prompt" and "agent" in sets.handler_keys and _ASKS_FOR_A_TOOL.search(entry.command):
+        message = "tells its model to use a tool, and a hook of type prompt has none"
+        fix = 'Use "type": "agent", or a command whose reply tells the session\'s own model to do it.'
+        yield HookIssue(UNUSABLE, message, fix, Severity.WARNING, cause="tools")
     if entry.type == "module" and (entry.plugin_root or entry.command.startswith(("file:", "/", "./", "../"))):
         path = Path(entry.plugin_root or Path(entry.file).parent, unquote(entry.command.removeprefix("file://")))
         if "{" not in entry.command and not any(path.parent.glob(f"{glob.escape(path.name)}*")):
@@ -168,10 +176,19 @@ def _handler(agent: Agent, entry: HookEntry, context: AgentContext) -> Iterator[
     if need := sets.needs_reply.get(entry.event):
         fix, texts = f"Remove it from {entry.event}.", with_delegates(agent, entry, context)
         only_logs = all(each.is_legible for each in texts) and not _MAKES_FOLDER.search(joined(texts))
+        only_logs &= not any(
+            _may_print(each) for source in texts[-1:] if source.shell for each in source.shell.commands
+        )
         if entry.options.get("async"):
             yield HookIssue(UNUSABLE, f"runs in the background on {entry.event}, but {need}", fix)
         elif only_logs and any(each.path for each in texts) and not any(each.streams[0] for each in endings(texts)):
             yield HookIssue(UNUSABLE, f"prints nothing on {entry.event}, but {need}", fix, Severity.WARNING)
+
+
+def _may_print(command: Command) -> bool:
+    """Whether it starts a program whose output is the hook's, and is not known."""
+    words = program_words(command)
+    return bool(words) and not command.stdout and words[0].text not in _SILENT
 
 
 def _input(issues: Iterable[MissingInput]) -> Iterator[HookIssue]:

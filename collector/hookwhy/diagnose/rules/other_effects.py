@@ -10,19 +10,21 @@ from hookwhy.diagnose.rules.endings import judged
 from hookwhy.diagnose.rules.run_codes import REPLY_ISSUES
 from hookwhy.diagnose.rules.sessions import ONE_MORE_TURN
 from hookwhy.diagnose.wording import TURN_ENDS
-from hookwhy.model.hooks import Effect, HookEntry, ReplyIssueKind, Severity
+from hookwhy.model.hooks import Effect, HookEntry, Kind, ReplyIssueKind, Severity
 from hookwhy.scripts.ending import Ending
 
 _ASKS_FOR_WORK = re.compile(
     r"(?i)\b(?:blocked|(?:tests?|checks?|lint|gate) fail\w+|(?:please|must) (?:fix|run|write|update)|"
     r"before (?:end|finish|stopp|complet|continu)ing)\b"
 )
+_ONLY_A_REASON = re.compile(r'(?s)(?!.*(?:"stopReason|[dD]ecision"|"systemMessage)).*"reason"')
 
 
 def other_effects(agent: Agent, entry: HookEntry, found: Sequence[Ending]) -> Iterator[HookIssue]:
     verdicts = [(each, judged(agent, entry, each)[2]) for each in found]
     can_continue = any(verdict.effect is Effect.BLOCKED for _, verdict in verdicts)
     is_only_stop = agent.spec(entry.event).kind in TURN_ENDS and not can_continue
+    is_guard = agent.spec(entry.event).kind is Kind.PRE_TOOL
     for ending, verdict in verdicts:
         where = Severity.WARNING, ending.file, ending.line
         is_refusal = ending.exit_code == 2 and verdict.effect is Effect.BLOCKED
@@ -32,4 +34,8 @@ def other_effects(agent: Agent, entry: HookEntry, found: Sequence[Ending]) -> It
         elif is_only_stop and verdict.effect is Effect.STOPPED and _ASKS_FOR_WORK.search(verdict.reason or ""):
             message = 'objects with "continue": false, which ends the turn, and the model is not told'
             fix = f"To get another turn: {agent.how_to_block} {ONE_MORE_TURN}"
+            yield HookIssue(REPLY_ISSUES[ReplyIssueKind.WRONG_SHAPE], message, fix, *where)
+        elif is_guard and verdict.effect is Effect.STOPPED and _ONLY_A_REASON.match(ending.streams[0]):
+            message = 'refuses with "continue": false, which ends the whole turn'
+            fix = f'To refuse only the call: {agent.how_to_block} To end the turn, say why in "stopReason".'
             yield HookIssue(REPLY_ISSUES[ReplyIssueKind.WRONG_SHAPE], message, fix, *where)

@@ -252,7 +252,8 @@ def _only_fails(
         before = (
             each for each in reversed(found) if each.exit_code is None and 0 < ending.line - each.line <= _NEAR // 2
         )
-        said = next(filter(None, ("".join(each.streams).strip() for each in (ending, *before))), "")
+        told = (ending,) if ending.after_failure else (ending, *before)  # what precedes `cd … || exit 1` is no reason
+        said = next(filter(None, ("".join(each.streams).strip() for each in told)), "")
         source = next((each for each in texts if each.path == ending.file), texts[0])
         is_meant = _MEANS_TO_BLOCK.search(source.written)
         is_other = _OWN_ERROR.search(said) if kind is not Kind.PRE_TOOL else not is_meant and _ONLY_WARNS.search(said)

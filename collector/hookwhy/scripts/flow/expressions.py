@@ -1,6 +1,7 @@
 """Evaluate the expressions of a program, and find the fields of the payload that they read."""
 
 import ast
+import re
 from abc import abstractmethod
 from dataclasses import replace
 from functools import partial
@@ -235,7 +236,8 @@ class Expressions(Control):
 
     def member(self, owners: Values, keys: Values, is_literal: bool) -> Values:
         key, payload = key_of(keys), payload_in(owners)
-        if key and payload in owners and payload and not payload.is_text and len(payload.path) < 4:
+        is_key = key and not re.search(r"[\s/]", key)  # `in` tests a text too
+        if is_key and key and payload in owners and payload and not payload.is_text and len(payload.path) < 4:
             is_shared = is_literal and self.frame.scope.file != self.file
             self.reads[FieldRead((*payload.path, key), self.file, self.choice_line or self.line, is_shared)] = None
             return (Payload((*payload.path, key)),)
