@@ -11,6 +11,7 @@ from hookwhy.diagnose.wording import hook_name
 from hookwhy.model.hooks import BLOCKS, RunStatus
 from hookwhy.present.words import (
     EFFECTS,
+    PATH_START,
     Mark,
     Span,
     Spans,
@@ -26,7 +27,7 @@ from hookwhy.store.records import Event, Run, event_of
 from hookwhy.util.classes import dataclass
 from hookwhy.util.text import SHORT_ID, duration, one_line
 
-_FOLDERS = re.compile(r"(?<![^\s\"'])[\w.~/-]*/(?=[\w-]+\.\w+)")
+_FOLDERS = re.compile(rf"{PATH_START}(?<![^\s\"'])[\w.~/-]*/(?=[\w-]+\.\w+)")
 _INTERPRETER = re.compile(r"^(?:\S*/)?(?:python[\d.]*|node|bash|sh|uv run) (?=\w)")
 _TICKING_LIMIT_MS = 86_400_000
 

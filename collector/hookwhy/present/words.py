@@ -61,6 +61,7 @@ SEVERITIES: dict[Severity, Mark] = {
 }
 
 
+PATH_START = r"""(?<![\w.~)}/-])(?<![\w)}]["'])"""  # not within a path, nor after a variable
 _PLUGIN_CACHE = r"""/[^\s"']*/plugins/cache/[^/]+/(?P<plugin>[^/]+)/(?P<version>[^/"'\s]+)"""
 
 
@@ -123,7 +124,10 @@ def short_path(path: str | None) -> str:
 
 
 def relative_to(project: str | None, text: str) -> str:
-    return text.replace(f"{project}/", "") if project and project != "/" else text
+    """Take the project's folder off each path that starts with it."""
+    if not project or project == "/" or project not in text:
+        return text
+    return re.sub(rf"""{PATH_START}{re.escape(project)}/(?=[^\s"'])""", "", text)
 
 
 @cache
