@@ -33,4 +33,5 @@ class Hazard(Issue):
     """The message follows the hook's name."""
 
     certain: bool = False
+    program: str | None = None  # the one that works otherwise on another system
     here: bool = True  # it happens on this machine, not only on others

@@ -58,7 +58,7 @@ def hazards(agent: Agent, entry: HookEntry, context: AgentContext) -> Iterator[H
             for line, message, fix in broken_searches(source.shell, source.text):
                 yield Hazard(HazardKind.SEARCH, message, fix, source.path, line)
             for command, message, fix in foreign_commands(source.shell, source.text):
-                yield Hazard(HazardKind.OTHER_SYSTEM, message, fix, source.path, command.line)
+                yield Hazard(HazardKind.OTHER_SYSTEM, message, fix, source.path, command.line, program=command.name)
             for line, message, fix in islice(shell_logic(source, source.shell), 20) if source.is_legible else ():
                 yield Hazard(HazardKind.LOGIC, message, fix, source.path, line)
             yield from lines_in_json(source.shell, source.path) if entry.event in agent.events else ()

@@ -45,6 +45,7 @@ class KnownError:
 
 BASH_ERROR = r"^\S[^\n]*?: line \d+: "
 NO_PYTHON_MODULE = r"No module named '?"
+ANY_PYTHON_MODULE = NO_PYTHON_MODULE + r"([\w.]+)"
 NO_NODE_MODULE = r"""Cannot find (?:module|package) ['"]"""
 
 STRICT_EXIT = KnownError(

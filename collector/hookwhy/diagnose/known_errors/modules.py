@@ -1,7 +1,14 @@
 """Errors in finding or loading a module or a package, or in using another version of it."""
 
 from hookwhy.agents.common.mcp_protocol import REFUSED_VERSION, VERSION_FIX
-from hookwhy.diagnose.known_errors import MODULE_SYSTEM, NO_NODE_MODULE, NO_PYTHON_MODULE, OTHER_SYSTEM, KnownError
+from hookwhy.diagnose.known_errors import (
+    ANY_PYTHON_MODULE,
+    MODULE_SYSTEM,
+    NO_NODE_MODULE,
+    NO_PYTHON_MODULE,
+    OTHER_SYSTEM,
+    KnownError,
+)
 from hookwhy.diagnose.rules.startup_codes import ISSUES, MISSING_MODULE, PROGRAM_NOT_FOUND, STARTUP_ERROR
 from hookwhy.model.startup import StartupIssueKind
 
@@ -96,7 +103,7 @@ ROWS = (
     ),
     KnownError(
         MISSING_MODULE,
-        NO_PYTHON_MODULE + r"([\w.]+)",
+        ANY_PYTHON_MODULE,
         "the Python module `{name}` cannot be imported",
         "If `{name}` is part of the project, put its folder on PYTHONPATH. Otherwise install the package that "
         "provides it for that interpreter, or use the one that has it.",

@@ -8,7 +8,7 @@ import warnings
 from contextlib import suppress
 from dataclasses import replace
 
-from hookwhy.diagnose.known_errors import SYNTAX, KnownError
+from hookwhy.diagnose.known_errors import ANY_PYTHON_MODULE, SYNTAX, KnownError
 from hookwhy.diagnose.known_errors.interpreters import too_old
 
 _LONGEST = 100_000
@@ -21,7 +21,7 @@ def for_python_script(known: KnownError, output: str, text: str, version: str, p
     if known.rule is SYNTAX and _has_newer_syntax(output, text, version):
         ours = "{}.{}".format(*sys.version_info)
         return too_old("python", ours, "", f"the syntax of `{known.name}`", is_least=False)
-    if "PYTHONPATH" not in known.fix or "\n# /// script\n" not in f"\n{text}":
+    if known.pattern != ANY_PYTHON_MODULE or "\n# /// script\n" not in f"\n{text}":
         return known
     fix = f"List the package that provides `{known.name}` in its `# /// script` block, and start it as `uv run SCRIPT`."
     if os.path.basename(program or "").startswith("python"):

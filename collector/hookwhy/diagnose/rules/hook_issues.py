@@ -121,8 +121,7 @@ def hook_issues(
     yield from _input(each for each in issues if (FailureKind.UNSET_VARIABLE, each.name[1:]) not in told)
     is_missing = any(each.rule is HAZARD_RULES[HazardKind.MISSING_NEED] for each in failures)
     for each in hazards(agent, entry, context):
-        program = each.message.split("`")[1] if each.kind is HazardKind.OTHER_SYSTEM else None
-        if (is_missing and each.kind is HazardKind.MISSING_NEED) or (FailureKind.MISSING_PROGRAM, program) in told:
+        if (is_missing and each.kind is HazardKind.MISSING_NEED) or (FailureKind.MISSING_PROGRAM, each.program) in told:
             continue
         severity = Severity.ERROR if each.certain else Severity.WARNING if each.here else Severity.INFO
         cause = (
