@@ -47,6 +47,6 @@ def _of_python(text: str) -> Iterator[tuple[int, int]]:
             is_alone = token.line.strip() == token.string and token.string.startswith(('"""', "'''"))
             if token.type == tokenize.COMMENT or (is_alone and previous in _STARTS_STATEMENT):
                 quotes = 3 * (token.type == tokenize.STRING)
-                start, end = (line_starts[line] + column for line, column in (token.start, token.end))
-                yield start + quotes, end - quotes
+                start = line_starts[token.start[0]] + token.start[1]  # `token.end` can be wrong in Python 3.12
+                yield start + quotes, start + len(token.string) - quotes
             previous = previous if token.type in (tokenize.COMMENT, tokenize.NL) else token.type
