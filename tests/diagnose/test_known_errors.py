@@ -67,6 +67,7 @@ PRINTED = [
     ('  File "/a/b.py", line 2\n    def x(:\n          ^\nSyntaxError: invalid syntax', "syntax-error", "`b.py`"),
     ("json.decoder.JSONDecodeError: Expecting value: line 1 column 1 (char 0)", "syntax-error", "empty"),
     ("/a/b.js:2\nconst x: T = 1\n      ^\n\nSyntaxError: Missing initializer in", "syntax-error", "`b.js:2`"),
+    ("/a/guard:2\n/* open\n\nSyntaxError: Invalid or unexpected token", "syntax-error", "`guard:2`"),
     ("./a.sh: line 3: [: : integer expression expected", "syntax-error", "counts as false"),
     ("parse error: Invalid numeric literal at line 2, column 0", "syntax-error", "not JSON"),
     ("a.py: error: the following arguments are required: file", "bad-argument", "`file`"),

@@ -41,7 +41,8 @@ ROWS = (
     ),
     KnownError(
         SYNTAX,
-        r"^(?:file://)?/(?:[^\n]*/)?([^/\n]+\.[mc]?js:\d+)\n.*\n[ \t]*\^*\n+SyntaxError: (?!The requested|Named)",
+        r"^(?:file://)?/(?:[^\n]*/)?((?:[^/\n]+\.[mc]?js|[^/\n.]+):\d+)\n(?!.*\bthrow\b).*\n[ \t]*\^*\n+"
+        r"SyntaxError: (?!The requested|Named)",
         "Node cannot parse `{name}`",
         "Correct that line. If it is new syntax or TypeScript, use a newer Node.js or compile it first.",
         "node",
