@@ -38,6 +38,13 @@ def test_run_says_that_a_bash_in_posix_mode_is_not_recorded(home, options, is_at
     assert ("POSIX mode" not in run.notes[0]) == is_attached
 
 
+@pytest.mark.parametrize("setting", ["POSIXLY_CORRECT=", "SHELLOPTS=xtrace", "SHELLOPTS=errexit:allexport"])
+def test_where_bash_would_show_or_skip_the_file_it_is_not_given(home, setting):
+    name, value = setting.split("=")
+    run = agents.get("gemini").prepare_run(["gemini"], here(**{name: value}), home)
+    assert run.env == {} and f"env -u {name} gemini" in run.notes[0]
+
+
 def test_opencode_gets_plugins_only_for_a_session(home):
     assert not prepare(home, "opencode", "--log-level", "INFO", "debug", "config").env
     assert prepare(home, "opencode", "run", "debug", "config").env

@@ -20,6 +20,8 @@ _QUOTED = re.compile(
     rf"""{QUOTED_START}((?:[^']++|'\\'')*+)'; \{{ \[ -r ([^\n]*/hookwhy-prelude-quoted'?) \] && \. \2; """
     r"""eval "\$_hookwhy"; \} 9<&0"""
 )
+# For a witness's entry. It keeps bash silent on starting, where an agent would take text on stderr for a reply.
+WITNESS_ENV = {"LC_ALL": "C", "BASH_ENV": "", "SHELLOPTS": "", "SHLVL": "1"}
 _SECTION = "# hookwhy project "
 _SUBSTITUTED = re.compile(r"\$\{[\w.]+\}")  # the agent may expand these before the prefix gets a command
 _WITNESS = re.compile(r"\[ -r (.*/hookwhy-witness'?) \] && \. \1; exit 0|.*/hookwhy-witness'?", re.DOTALL)

@@ -90,14 +90,14 @@ unset -f _hookwhy_ready _hookwhy_collecting _hookwhy_tap 2>/dev/null || :
         lines = (f"unset {name}" if was is None else f"export {name}={quote(was)}" for name, was in restored.items())
         unwrapped = quote(str(self.folder / UNWRAPPED))
         # At the first level, bash reads ~/.bashrc if its input is a socket or it runs under ssh. Let it decide again.
-        level = "SHLVL=1" if "SHLVL" in restored else ""
-        is_redone = '[ -n "${BASH_EXECUTION_STRING-}" ] && ! shopt -q login_shell' if level else "false"
-        own = quote(restored.get("BASH_ENV") or "")
-        # A script may be on the way to the agent, as a version manager's shim is, so it keeps the variables.
-        return f"""{HEADER}if [ -z "${{BASH_EXECUTION_STRING+x}}" ]; then
-    eval "[ ! -e \\""{own}"\\" ] || . \\""{own}"\\""
-    return 0
-fi
+        level = "export SHLVL=1" if "SHLVL" in restored else ""
+        is_remote = "[[ -S /dev/stdin || ${SSH_CLIENT+x}${SSH2_CLIENT+x} ]]"
+        is_redone = f"[[ $BASH_EXECUTION_STRING ]] && {is_remote} && ! shopt -q login_shell" if level else "false"
+        own = restored.get("BASH_ENV")
+        read_own = "eval " + quote(f'[ ! -e "{own}" ] || . "{own}"') if own else ""
+        # A script may be on the way to the agent, as a version manager's shim is, so it keeps the variables. No other
+        # command runs for it, since that would change `$_`, by which some scripts tell whether they are sourced.
+        return f"""{HEADER}case ${{BASH_EXECUTION_STRING+x}} in '') {read_own} ;; *)
 {"; ".join(lines)}
 {level}
 _hookwhy_is_hook() {{
@@ -124,6 +124,7 @@ if {is_redone}; then
 elif [ -n "${{BASH_ENV-}}" ]; then
     eval "[ ! -e \\"$BASH_ENV\\" ] || . \\"$BASH_ENV\\""
 fi
+esac
 """
 
     def quoted_prelude(self) -> str:
@@ -136,9 +137,9 @@ fi
 exec 9<&-
 {self._ready()}
 if _hookwhy_ready; then
-    _hookwhy_shell=${{BASH:-${{ZSH_NAME:-/bin/sh}}}}
+    _hookwhy_shell=${{BASH:-${{ZSH_NAME:-/bin/sh}}}} _hookwhy_name=${{BASH:+$0}}
     {self._tap("via=prelude")} "$_hookwhy_text" \\
-        "$_hookwhy_shell" "$_hookwhy_shell" -c "$_hookwhy"
+        "$_hookwhy_shell" "${{_hookwhy_name:-$_hookwhy_shell}}" -c "$_hookwhy"
 fi
 """
 
@@ -173,7 +174,7 @@ if [ -e {quote(str(home.spool_full))} ]; then
     command -p cat
 elif {{
     printf 'hookwhy-spool 1 witness\\n' &&
-    printf '%s\\0' kind=witness agent={self.spec.agent} source={source} agent_pid={self._pid} "cwd=$PWD" \\
+    printf '%s\\0' 'kind=witness' 'agent={self.spec.agent}' 'source={source}' 'agent_pid='{self._pid} "cwd=$PWD" \\
         {variables} '' &&
     command -p cat &&
     printf '\\0hookwhy-end\\0'
@@ -198,7 +199,8 @@ exit 0
     def _tap(self, options: str) -> str:
         """Return the command that replaces the shell with a tap, up to but not including the hook's command."""
         arguments = join(tap_arguments(self.home, self.spec))
-        return f'_hookwhy_tap {arguments} {self._pid} {options} "${{LC_CTYPE+=$LC_CTYPE}}"'
+        # Without its quotes, `set -k` would take the option for an assignment.
+        return f'_hookwhy_tap {arguments} {self._pid} "{options}" "${{LC_CTYPE+=$LC_CTYPE}}"'
 
     def _native(self) -> str:
         """Return a line that starts the native tap if that has passed a trial since it last changed."""

@@ -29,6 +29,8 @@ CHUNK = 65536
 SURE_WRITE = 512 if sys.platform == "darwin" else 4096  # what a descriptor that polls writable takes without blocking
 DRAIN_LIMIT = 8 << 20  # more than any pipe or socket holds: past it, a child is still writing
 TICK_MS = 25
+# bash prints this on starting. Behind a prefix, a prelude or BASH_ENV, so has the shell that started the tap.
+LOCALE_WARNING = b"%b: warning: setlocale: LC_ALL: cannot change locale (%b)"
 ENTER = __file__.rpartition("/")[0] + "/enter.py"
 
 
@@ -108,6 +110,7 @@ class TappedStream:
         self.record, self.tag, self.half, self.source, self.sink = record, tag, limit // 2, source, sink
         self.pending, self.size, self.head, self.tail = b"", 0, bytearray(), bytearray()
         self.reduce: Callable[[bytes, bytes, bytes, int], tuple[bytes, list[str]]] | None = None
+        self.repeated = b""  # the start of a first line that the agent has had already
 
     def read(self) -> None:
         try:
@@ -119,7 +122,8 @@ class TappedStream:
         if not data:
             return self.end()
         if self.sink >= 0:
-            self.pending = data
+            is_repeated = self.repeated and not self.size and data.startswith(self.repeated)
+            self.pending = data[data.find(b"\n") + 1 :] if is_repeated else data
         return self.keep(data)
 
     def keep(self, data: bytes) -> None:
@@ -232,6 +236,8 @@ class Tap:
         self.input = TappedStream(self.record, b"I", 4 << 20, 0, ends[0][1])
         self.outputs = [TappedStream(self.record, tag, 1 << 20, ends[fd][0], fd) for fd, tag in ((1, b"O"), (2, b"E"))]
         self.streams = [self.input, *self.outputs]
+        if b"LC_ALL" in self.env and ("via=pre" in self.options or "via=bash_env" in self.options):
+            self.outputs[1].repeated = LOCALE_WARNING % (encode(self.argv[0]), self.env[b"LC_ALL"])
         for stream in self.streams:
             stream.reduce = reduce
         child_fds = [ends[0][0], ends[1][1], ends[2][1]]

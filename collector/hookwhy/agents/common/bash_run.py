@@ -34,6 +34,13 @@ class Overlay:
 
 
 OverlayMaker = Callable[[Launcher], Overlay | None]
+_OBSTACLES = {
+    "posix": "puts bash in POSIX mode, where it reads no BASH_ENV",
+    "privileged": "puts bash in privileged mode, where it reads no BASH_ENV",
+    "xtrace": "has xtrace, so hooks and tool calls would print hookwhy's lines",
+    "verbose": "has verbose, so hooks and tool calls would print hookwhy's lines",
+    "allexport": "has allexport, so hooks would get hookwhy's functions",
+}
 
 
 def run_through_bash(
@@ -73,9 +80,9 @@ def run_through_bash(
     witnesses = {str(each.raw.get("command")) for each in handlers if each.is_witness}
     note = f"events with no hook of yours are not recorded; `hookwhy install {agent.name}` adds those"
     notes = [] if overlay or witnesses else [note]
-    if "POSIXLY_CORRECT" in context.env or "posix" in context.env.get("SHELLOPTS", "").split(":"):
-        cause = "POSIXLY_CORRECT or SHELLOPTS puts bash in POSIX mode, where it reads no BASH_ENV"
-        notes = [f"hook runs are recorded only after `hookwhy install {agent.name}`: {cause}"]
+    if obstacle := _obstacle(agent, context):
+        notes = [obstacle]
+        env = {name: value for name, value in env.items() if name not in ("BASH_ENV", "SHLVL")}
     return PreparedRun(
         (overlay and overlay.argv) or tuple(argv),
         env | noted,
@@ -83,6 +90,21 @@ def run_through_bash(
         witnessed=overlay is not None or any(witness_records_into(command, home) for command in witnesses),
         launcher=launcher.folder,
     )
+
+
+def _obstacle(agent: Agent, context: AgentContext) -> str | None:
+    """Say so if the environment keeps bash from reading the file unnoticed.
+
+    The variable is not taken from the agent, since its servers and the programs that it starts would lose it too.
+    """
+    options = context.env.get("SHELLOPTS", "").split(":")
+    variable = "POSIXLY_CORRECT" if "POSIXLY_CORRECT" in context.env else "SHELLOPTS"
+    option = "posix" if variable != "SHELLOPTS" else next((each for each in _OBSTACLES if each in options), None)
+    if option is None:
+        return None
+    way = f"`hookwhy run -- env -u {variable} {agent.name}`"
+    other = f" or `hookwhy install {agent.name}`" * (option in ("posix", "privileged"))
+    return f"hook runs are not recorded: {variable} {_OBSTACLES[option]}. Use {way}{other}"
 
 
 def _hook_condition(agent: Agent, handlers: Sequence[Handler], context: AgentContext) -> str:

@@ -7,6 +7,7 @@ from hookwhy.agents.common.installing import Editors, InstallTarget, Scope
 from hookwhy.agents.configured import HookConfig
 from hookwhy.agents.gemini.layout import TOLERATED_IN_LAYERS
 from hookwhy.agents.gemini.places import LAYOUT
+from hookwhy.capture.launcher import WITNESS_ENV
 from hookwhy.model.hooks import AgentContext, HookEntry
 from hookwhy.settings.editor import Editor
 from hookwhy.settings.jsonedit import JsonEditor
@@ -21,7 +22,8 @@ class GeminiInstaller(PreludeInstaller):
         return (LAYOUT.settings(context, scope),)
 
     def add_witness(self, editor: Editor, event: str, command: str) -> None:
-        editor.append(("hooks", event), {"hooks": [{"name": "hookwhy", "type": "command", "command": command}]})
+        witness = {"name": "hookwhy", "type": "command", "command": command, "env": WITNESS_ENV}
+        editor.append(("hooks", event), {"hooks": [witness]})
 
     def attach(self, target: InstallTarget, editors: Editors, config: HookConfig) -> list[str]:
         super().attach(target, editors, config)

@@ -15,10 +15,11 @@ from hookwhy.agents.gemini.layout import extension_sources
 from hookwhy.agents.qwen.closed_sets import SETS
 from hookwhy.agents.qwen.config import LAYOUT, TOLERATED
 from hookwhy.agents.qwen.events import EVENTS
-from hookwhy.capture.launcher import Launcher, witness_command
+from hookwhy.capture.launcher import WITNESS_ENV, Launcher, witness_command
 from hookwhy.capture.spec import SOURCES_VARIABLE
 from hookwhy.config.home import Home
-from hookwhy.model.hooks import AgentContext
+from hookwhy.model.hooks import AgentContext, Json
+from hookwhy.settings.editor import Editor
 from hookwhy.settings.jsontree import read_json
 from hookwhy.util.text import make_id
 
@@ -36,7 +37,7 @@ def prepare_run(agent: Agent, argv: Sequence[str], context: AgentContext, home: 
         hooks = dict(members_at(settings, "hooks"))
         for name in (name for name, spec in EVENTS.items() if spec.witnessed):
             if isinstance(groups := hooks.get(name, []), list):
-                hooks[name] = [*groups, {"hooks": [{"type": "command", "command": witness_command(launcher)}]}]
+                hooks[name] = [*groups, _witness_group(witness_command(launcher))]
         text = json.dumps(settings | {"hooks": hooks}, indent=2)
         path = launcher.folder / f"defaults-{make_id(text)}" / "system-defaults.json"
         return Overlay({path: text.encode()}, {"QWEN_CODE_SYSTEM_DEFAULTS_PATH": str(path)})
@@ -55,3 +56,10 @@ class QwenInstaller(PreludeInstaller):
 
     def files(self, context: AgentContext, scope: Scope) -> tuple[Path, ...]:
         return (LAYOUT.settings(context, scope),)
+
+    def add_witness(self, editor: Editor, event: str, command: str) -> None:
+        editor.append(("hooks", event), _witness_group(command))
+
+
+def _witness_group(command: str) -> Json:
+    return {"hooks": [{"type": "command", "command": command, "env": WITNESS_ENV}]}

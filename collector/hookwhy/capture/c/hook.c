@@ -13,6 +13,7 @@ enum { FOLDER, HOME, PYTHON, AGENT, VARIABLES, PAYLOAD_VARIABLE, AGENT_PID, OPTI
 
 static char **given;
 static pid_t hook;
+static bool may_be_server;
 
 static _Noreturn void run_unrecorded(void) {
     if (given[PROGRAM] && given[ARGV])
@@ -65,13 +66,24 @@ static bool is_server(void) {
     return length > 0 && is_json_rpc(start, length);
 }
 
-/* On a pipe there is no looking ahead. */
-static void discard_if_server(const struct stream *stream) {
-    if (stream != streams)
+/* Return the length of the warning that bash prints on starting in a missing locale, if the agent has had it already:
+ * behind a prefix, a prelude or BASH_ENV, the same shell started the tap. */
+static size_t repeated_warning(const struct stream *stream) {
+    const char *locale = getenv("LC_ALL"), *end = memchr(stream->chunk, '\n', stream->filled);
+    char start[512];
+    if (!locale || !end || !(strstr(given[OPTIONS], "via=pre") || strstr(given[OPTIONS], "via=bash_env")))
+        return 0;
+    snprintf(start, sizeof start, "%s: warning: setlocale: LC_ALL: cannot change locale (%s)", given[ARGV], locale);
+    return strncmp(stream->chunk, start, strlen(start)) ? 0 : end + 1 - stream->chunk;
+}
+
+static void check_first_chunk(struct stream *stream) {
+    if (stream->size > stream->filled)
         return;
-    on_chunk = NULL;
-    if (is_json_rpc(stream->chunk, stream->filled))
-        record_discard();
+    if (stream == streams && may_be_server && is_json_rpc(stream->chunk, stream->filled))
+        record_discard(); /* on a pipe there is no looking ahead */
+    if (stream == &streams[2])
+        stream->sent = repeated_warning(stream);
 }
 
 static void start_record(void) {
@@ -231,11 +243,11 @@ void run_hook(char **arguments) {
         is_socket[number] = S_ISSOCK(status.st_mode);
     }
     elapsed_ms();
-    bool may_be_server = strstr(given[OPTIONS], "via=prefix");
+    may_be_server = strstr(given[OPTIONS], "via=prefix");
     if (!given[PROGRAM] || !given[ARGV] || getenv(given[PAYLOAD_VARIABLE]) || !bodies_allowed() ||
         (may_be_server && is_socket[0] && is_server()))
         hand_to_python();
-    on_chunk = may_be_server ? discard_if_server : NULL;
+    on_chunk = check_first_chunk;
     if (!catch_signals(stops, sizeof stops / sizeof *stops))
         hand_to_python();
     start_record();

@@ -15,7 +15,7 @@ static char stray[4096];
 static size_t stray_length;
 
 /* Keep the first line of stdout that does not start like a message. */
-static void look_for_stray(const struct stream *stream) {
+static void look_for_stray(struct stream *stream) {
     static enum { LINE_START, MESSAGE, STRAY, DONE } state;
     if (stream != &streams[1])
         return;

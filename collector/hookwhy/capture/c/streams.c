@@ -8,7 +8,7 @@ enum { DRAIN_LIMIT = 8 << 20 }; /* more than any pipe or socket holds: past it, 
 
 struct stream streams[3];
 bool lost_reader;
-void (*on_chunk)(const struct stream *stream);
+void (*on_chunk)(struct stream *stream);
 
 static char tag_of(const struct stream *stream) { return "IOE"[stream - streams]; }
 

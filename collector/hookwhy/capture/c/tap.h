@@ -42,7 +42,7 @@ struct stream {
 };
 extern struct stream streams[3];
 extern bool lost_reader; /* whoever read an output has gone */
-extern void (*on_chunk)(const struct stream *stream);
+extern void (*on_chunk)(struct stream *stream);
 bool transfer(int timeout_ms, bool watch_readers);
 void drain(void);
 bool output_is_open(void);
