@@ -193,6 +193,52 @@ def test_a_trace_that_ends_before_the_hook_says_so(last, note):
     assert said.startswith(note) if note else said is None
 
 
+STARTS = {
+    "subprocess.run(['./inner.sh'])": "No line of `inner.sh` was traced. An sh script",
+    "subprocess.run(['sh', pathlib.Path('sub.sh')], cwd='lib')": "No line of `sub.sh` was traced. An sh script",
+    "subprocess.run('true && sh inner.sh', shell=True)": "No line of `inner.sh`",
+    "os.system('./inner.sh a')": "No line of `inner.sh`",
+    "os.execv('./inner.sh', ['./inner.sh'])": "No line of `inner.sh`",
+    "subprocess.run([sys.executable, '-I', 'inner.py'])": "No line of `inner.py` was traced. With -I, -E or -S",
+    "subprocess.run(['perl', 'inner.pl'])": "`inner.pl` is no sh, bash",
+    "subprocess.run([sys.executable, 'inner.py'])": "",
+    "subprocess.run(['bash', 'inner.sh'])": "",
+    "subprocess.run(['cat', './inner.sh'])": "",
+}
+
+
+@pytest.mark.parametrize("call", STARTS)
+def test_a_script_that_python_starts_is_traced_or_named(project, call):
+    (project / "lib").mkdir()
+    for name in ("inner.sh", "lib/sub.sh", "inner.py", "inner.pl"):
+        script(name, "#!/bin/sh\necho in\n" if name.endswith(".sh") else "print(1);\n")
+    script("hook", f"#!{sys.executable}\nimport os, pathlib, subprocess, sys\n{call}\nsys.exit(2)\n")
+    traced = tried("./hook", "--trace")
+    said = traced["hooks"][0]["trace_note"]
+    assert ending(traced) == ending(tried("./hook"))
+    assert said.startswith(STARTS[call]) if STARTS[call] else said is None
+
+
+@pytest.mark.parametrize(("shell", "is_named"), [("bash", True), ("sh", False)])
+def test_an_untraced_script_in_the_middle_is_named(shell, is_named):
+    script("inner.sh", "#!/bin/sh\nexit 1\n")
+    script("hook", f"#!/bin/{shell}\n./inner.sh || exit 2\n")
+    assert ("`inner.sh`" in str(tried("./hook", "--trace")["hooks"][0]["trace_note"])) == is_named
+
+
+def test_why_offers_no_trace_that_would_show_nothing(home):
+    script("hook.js", "process.exit(0)\n"), script("hook.py", "pass\n")
+    shown = ["python3 hook.py", "python3 -c pass", "cat | grep -q a || true", "sh -c 'a=1; exit 0'"]
+    other = ["node hook.js", "cd . && node hook.js", "node -e 1", "cd . && perl -e 1", "cat", "/bin/true"]
+    with collector_held(home):
+        play = Stage("claude", home)
+        for command in shown + other:
+            play.add(command)
+        play.fire()
+        offered = [run.command for run in play.runs if "--trace" in invoke("why", run.id).stdout]
+    assert sorted(offered) == sorted(shown)
+
+
 def test_another_language_and_a_hook_that_cannot_start():
     script("hook.pl", "#!/usr/bin/perl\nexit 2;\n")
     assert "`hook.pl` is no sh, bash, zsh or Python script" in tried("./hook.pl", "--trace")["hooks"][0]["trace_note"]

@@ -20,9 +20,11 @@ from hookwhy.model.decisions import Audience, Decider, Grounds, OutputPart
 from hookwhy.model.hooks import (
     BLOCKS,
     Activity,
+    AgentContext,
     Cause,
     Effect,
     Finding,
+    HookEntry,
     Json,
     Kind,
     ReplyIssueKind,
@@ -31,7 +33,7 @@ from hookwhy.model.hooks import (
 )
 from hookwhy.store.read.filter import where
 from hookwhy.store.read.queries import EVENTS, RUNS, runs_of, session_of
-from hookwhy.store.records import Event, Run, Session
+from hookwhy.store.records import Event, Run, RunDetail, Session
 from hookwhy.util.classes import dataclass
 from hookwhy.util.text import count, duration, now
 
@@ -173,7 +175,18 @@ def is_decided_elsewhere(event: Event, runs: Sequence[Run]) -> bool:
     return event.decided_by is not Decider.HOOK or all(run.effect not in BLOCKS for run in runs)
 
 
-def lacks_cause(run: Run) -> bool:
+def needs_trace(detail: RunDetail) -> bool:
+    """Whether the run's cause is unknown, and a trace could show it."""
+    if not _lacks_cause(run := detail.run):
+        return False
+    from hookwhy.scripts.traceable import can_trace
+
+    entry = detail.hook or HookEntry(run.event.name or "", run.command, "")
+    context = AgentContext(run.event.project or detail.cwd or "/", detail.env)
+    return can_trace(agents.for_record(run.event.agent), entry, context)
+
+
+def _lacks_cause(run: Run) -> bool:
     """Whether neither the hook nor a rule says why it ended as it did."""
     if agents.for_record(run.event.agent).joint_runs:
         return False  # a replay could add nothing

@@ -68,6 +68,18 @@ def start():  # type: () -> None
                 env, PYTHONPATH=os.pathsep.join(filter(None, (for_children, env.get("PYTHONPATH"))))
             )
 
+    def on_audit(event, given):  # type: (str, Any) -> None
+        """Log the folder and the words of each program that the hook starts, since that may leave no lines."""
+        if event not in ("subprocess.Popen", "os.exec", "os.posix_spawn", "os.system"):
+            return
+        try:
+            words = ["sh", "-c", given[0]] if event == "os.system" else given[1]
+            if isinstance(words, (list, tuple)):
+                parts = [os.path.abspath((event == "subprocess.Popen" and given[2]) or ".")] + list(words)  # noqa: RUF005
+                os.write(_LOG, b"\x1estarted\x1f" + b"\0".join(os.fsencode(each)[:4000] for each in parts[:20]))
+        except Exception:  # an error here would stop the call
+            return
+
     def on_call(frame, _event, _value):  # type: (FrameType, str, object) -> object
         code = frame.f_code
         if code.co_filename not in starts:
@@ -92,6 +104,8 @@ def start():  # type: () -> None
     except ImportError:
         sys.modules["sitecustomize"] = own
     start.module = own  # type: ignore[attr-defined]  # Python 2 empties a module that nothing holds
+    if hasattr(sys, "addaudithook"):
+        sys.addaudithook(on_audit)
     sys.settrace(on_call)  # type: ignore[arg-type]
 
 

@@ -2,16 +2,17 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from hookwhy.model.hooks import Outcome
 from hookwhy.model.trace import TraceLine
-from hookwhy.scripts.reading import interpreter_line, program_words, read_script, script_index
+from hookwhy.scripts.reading import ScriptText, interpreter_line, program_words, read_script, script_index
 from hookwhy.scripts.start_walk import BUILT_IN
+from hookwhy.scripts.traceable import OTHER_LANGUAGES, is_traceable
 from hookwhy.shell.parser import parse
+from hookwhy.shell.syntax import Command
 
 _TRACEABLE = re.compile(r"python[\d.]*|(?:ba|da|z)?sh")
-_OTHER_LANGUAGES = ("node", "npx", "tsx", "bun", "deno", "ruby", "perl", "php", "lua", "fish", "pwsh")
 _CANNOT_START = re.compile(r"(?:Syntax|Indentation|Tab)Error|(?i:syntax|parse) error|(?i:can(?:'t|not) open)")
 # Why a script was not traced, by the words that start it.
 _REASONS = {
@@ -49,12 +50,28 @@ def note_on(lines: Sequence[TraceLine], scripts: Sequence[str], is_shell_last: b
     path = next((each for each in scripts if os.path.basename(each) == os.path.basename(named)), named)
     source = read_script(path) if "/" in path else None
     if _TRACEABLE.fullmatch(program) or source or program.endswith((".sh", ".py")):
-        start = " ".join((*texts, *interpreter_line(source.text if source else "")))
-        reason = next(text for pattern, text in _REASONS.items() if re.search(pattern, start))
+        reason = _reason(texts, source)
         if outcome.exit_code in (126, 127) or _CANNOT_START.search(outcome.stderr[-2000:]):
             reason = "It may have failed before its first line: see stderr."
         return f"No line of `{os.path.basename(named)}` was traced. {reason}"
-    return _other_language(program) if program in _OTHER_LANGUAGES or (len(lines) == 1 and not scripts) else None
+    return _other_language(program) if program in OTHER_LANGUAGES or (len(lines) == 1 and not scripts) else None
+
+
+def note_on_started(untraced: Iterable[tuple[Command, str]]) -> str | None:
+    """Name a script that the hook started along the way, given the commands and paths that left no line."""
+    for command, path in untraced:
+        if not (source := read_script(path)):
+            continue
+        if not is_traceable(source):
+            return _other_language(path)
+        return f"No line of `{os.path.basename(path)}` was traced. {_reason(command.texts, source)}"
+    return None
+
+
+def _reason(words: Sequence[str], source: ScriptText | None) -> str:
+    # The folders in a path say nothing about the interpreter.
+    start = " ".join(map(os.path.basename, (*interpreter_line(source.text if source else ""), *words)))
+    return next(text for pattern, text in _REASONS.items() if re.search(pattern, start))
 
 
 def note_on_trap(lines: Sequence[TraceLine]) -> str | None:
@@ -74,8 +91,4 @@ def _other_language(path: str) -> str:
 def _is_traceable(path: str) -> bool:
     if (source := read_script(path)) is None:  # a compiled program
         return _TRACEABLE.fullmatch(os.path.basename(path)) is not None
-    return (
-        bool(source.shell)
-        or source.language == "python"
-        or not os.path.splitext(path)[1] + "".join(interpreter_line(source.text))
-    )
+    return is_traceable(source)

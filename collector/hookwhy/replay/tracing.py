@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -14,13 +14,16 @@ from hookwhy.model.hooks import AgentContext, HookEntry, Outcome, RunStatus
 from hookwhy.model.trace import Trace, TraceLine
 from hookwhy.replay.shell_tracer import ShellTracer
 from hookwhy.replay.trace_lines import INLINE_PYTHON, MOST_LINES, failed_line, secret_names, with_source_text
-from hookwhy.replay.trace_notes import OLD_BASH, note_on, note_on_trap
-from hookwhy.scripts.reading import read_script, script_paths, written_sources
+from hookwhy.replay.trace_notes import OLD_BASH, note_on, note_on_started, note_on_trap
+from hookwhy.scripts.reading import of_argv, program_words, read_script, script_index, script_paths, written_sources
 from hookwhy.scripts.sources import with_delegates
 from hookwhy.shell.context import ShellContext
 from hookwhy.shell.instrument import FIELD, OWN_NAME, RECORD, WATCHED
+from hookwhy.shell.parser import parse
+from hookwhy.shell.syntax import Command
 
 _MOST_VALUES = 200
+_STARTED = f"started{FIELD}"  # a record of Python's tracer
 _KEPT_BYTES, _LONGEST_RECORD = 1 << 20, 20_000
 # What bash calls a text that has no file. It keeps the last name after `-u` has ended that file.
 _INLINE_BASH = ("", "main", "environment", "/etc/bash.bashrc")
@@ -97,7 +100,7 @@ class Tracer:
         failed = failed_line(lines, outcome, [*self.texts, *files])
         is_shell_last = bool(lines) and not failed and lines[-1] in logged  # Python's records have no text
         lines += failed
-        note = note_on(lines, self.scripts, is_shell_last, outcome)
+        note = note_on(lines, self.scripts, is_shell_last, outcome) or note_on_started(self._untraced(records, logged))
         if version := self._shell.old_bash():
             note = OLD_BASH.format(version)
         elif outcome.status is RunStatus.EXITED:
@@ -106,6 +109,23 @@ class Tracer:
             note = "Tracing slows a hook that runs this many lines, so it may not time out without it."
         trace = Trace(tuple(lines[-MOST_LINES:]), is_cut or len(lines) > MOST_LINES, note)
         return trace, [(each[0], each[-1]) for each in values[-_MOST_VALUES:]]
+
+    def _untraced(self, records: Sequence[str], logged: Sequence[TraceLine]) -> Iterator[tuple[Command, str]]:
+        """Each command that started a script of the hook's which left no line, with that script's path."""
+        seen = {os.path.basename(each.file) for each in logged if each.file}
+        by_python = [each.removeprefix(_STARTED).split("\0") for each in records if each.startswith(_STARTED)]
+        started = [(folder, of_argv(words)) for folder, *words in by_python[-MOST_LINES:] if words]
+        started += [(self.cwd, parse(text)) for text in dict.fromkeys(each.text for each in logged[-MOST_LINES:])]
+        for folder, command in ((folder, each) for folder, script in started for each in script.commands):
+            words = program_words(command) if command.words else []
+            index = script_index(words) if words else None
+            if words and (index or "/" in words[0].text):
+                path = os.path.normpath(os.path.join(folder, words[index or 0].text))
+                if os.path.basename(path) not in seen and self._is_own(path):
+                    yield command, path
+
+    def _is_own(self, path: str) -> bool:
+        return path in self.scripts or (path.startswith(self._own) and not _OTHERS_CODE.search(path))
 
     def _line(self, record: str) -> TraceLine | None:
         file, _, rest = record.partition(FIELD)
@@ -117,6 +137,6 @@ class Tracer:
         if file not in (*_INLINE_BASH, *INLINE_PYTHON):
             same_end = (each for each in self.scripts if each.endswith(f"/{os.path.normpath(file)}"))
             path = next(same_end, os.path.normpath(os.path.join(self.cwd, file)))
-            if path not in self.scripts and (not path.startswith(self._own) or _OTHERS_CODE.search(path)):
+            if not self._is_own(path):
                 return None
         return TraceLine(path, int(number), text.removesuffix("\n")[:_LONGEST_RECORD])

@@ -9,6 +9,7 @@ from hookwhy.present.blocks import Code, Description, Prose, Syntax, non_empty, 
 from hookwhy.present.words import Tone, joined, location
 from hookwhy.privacy.mask import Masker
 from hookwhy.replay.trial import trial_description
+from hookwhy.scripts.traceable import can_trace
 from hookwhy.testing.running import CaseResult
 from hookwhy.util.text import escape_controls
 
@@ -27,14 +28,15 @@ def describe_failure(result: CaseResult, masker: Masker, with_agent: bool, folde
     none = Prose(f"No {case.event} hook is configured here.") if not trial.hooks and not trial.passed_over else None
     fix = Prose(f"Fix: {result.fix}") if result.fix else None
     command = masker.mask(result.planned.trace_command())[0]
-    can_trace = trial.hooks and not result.fault and len(command) <= _LONGEST_COMMAND
+    has_lines = any(can_trace(trial.invocation.agent, hook, trial.invocation.context) for hook in trial.hooks)
+    is_offered = has_lines and not result.fault and len(command) <= _LONGEST_COMMAND
     return replace(
         hooks,
         status=("✗ failed", Tone.BAD),
         subject=title(result, with_agent),
         context=joined(location(case.file, case.line, folder), hooks.subject),
         summary=non_empty(*map(Prose, result.failures), none, fix),
-        sections=[*hooks.sections, *section("Trace it", Code(command, Syntax.COMMAND) if can_trace else None)],
+        sections=[*hooks.sections, *section("Trace it", Code(command, Syntax.COMMAND) if is_offered else None)],
     )
 
 

@@ -19,6 +19,7 @@ from hookwhy.model.hooks import BLOCKS, Cause, Effect, Finding, Kind, RunStatus,
 from hookwhy.scripts.exits import UnwrittenExit, may_ask_for, unwritten_exit
 from hookwhy.scripts.reading import joined
 from hookwhy.scripts.sources import with_delegates
+from hookwhy.scripts.traceable import can_trace
 from hookwhy.util.messages import sounds_like_crash, sounds_like_refusal
 
 # Node and Python quote the line that threw, after its file.
@@ -111,7 +112,7 @@ def failure(run: JudgedRun) -> Finding | None:
 
 
 def _with_a_trace(run: JudgedRun) -> str:
-    return ", with a trace" * all(each.shell or each.language == "python" for each in run.texts)
+    return ", with a trace" * can_trace(run.agent, run.entry, run.facts.context)
 
 
 def _how_to_repair(run: JudgedRun) -> str:

@@ -8,12 +8,12 @@ import click
 from hookwhy.config.home import Home
 from hookwhy.config.options import load_config
 from hookwhy.diagnose.details import load_details
-from hookwhy.diagnose.explain import lacks_cause
+from hookwhy.diagnose.explain import needs_trace
 from hookwhy.diagnose.pick import pick
 from hookwhy.present.blocks import Prose, section
 from hookwhy.present.words import Tone
 from hookwhy.store.database import read_transaction
-from hookwhy.store.records import Event, Run
+from hookwhy.store.records import Event, Run, RunDetail
 from hookwhy.util.text import SHORT_ID
 from hookwhy_console.cli.common import FilterCommand, filter_argument, print_json, reading
 
@@ -48,7 +48,7 @@ def command(words: tuple[str, ...], as_json: bool) -> None:
     if not words and isinstance(record, Run | Event):
         hint = Prose(f"In full: hookwhy why {record.id[:SHORT_ID]}", Tone.QUIET)
         description = replace(description, sections=section("", hint))
-    if isinstance(record, Run) and lacks_cause(record):
+    if isinstance(details.record, RunDetail) and needs_trace(details.record):
         offer = Prose(f"To see the lines that it runs: hookwhy replay {record.id[:SHORT_ID]} --trace", Tone.QUIET)
         description = replace(description, sections=[*description.sections, *section("", offer)])
     print_description(description)
