@@ -65,7 +65,7 @@ async def test_escape_or_quitting_ends_a_replay_that_hangs(home, shop):
 
 
 async def test_t_shows_the_lines_that_a_replay_ran(home, shop):
-    async with console(home, clock=lambda: NOW) as user:
+    async with console(home, size=(80, 18), clock=lambda: NOW) as user:  # the comparison alone fills this
         await user.press("2", "r")
         await user.sees("runs the command above")
         await user.press("t")

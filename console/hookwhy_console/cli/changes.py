@@ -1,9 +1,11 @@
 """Show what `install` and `uninstall` will change, and ask for confirmation."""
 
+import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 
 import click
@@ -15,14 +17,25 @@ from hookwhy.settings.files import FileChange
 from hookwhy.util.text import escape_controls
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_WITNESS_LINE = re.compile(r'([-+])\s*"\w+": (.*/hookwhy-witness.*?),?')
 
 
-def show_diffs(changes: Iterable[FileChange], masker: Masker) -> None:
+def show_diffs(changes: Iterable[FileChange], masker: Masker, in_full: bool = False) -> None:
     """Settings hold API keys, and diffs end up in scrollback and bug reports, so they are masked."""
     for change in changes:
-        for number, line in enumerate(escape_controls(masker.mask(change.diff())[0]).split("\n")):
+        lines = escape_controls(masker.mask(change.diff())[0]).split("\n")
+        for number, line in enumerate(lines if in_full or not sys.stdout.isatty() else _folded(lines)):
             click.secho(line, bold=number < 2 or None, fg=None if number < 2 else _COLOURS.get(line[:1]))
         say()
+
+
+def _folded(lines: Iterable[str]) -> Iterator[str]:
+    """Show the first of the witnesses that differ only in their event, since all would fill several screens."""
+    for shared, group in groupby(lines, lambda line: (found := _WITNESS_LINE.fullmatch(line)) and found.groups()):
+        first, *rest = group
+        is_folded = shared and len(rest) > 2
+        yield first
+        yield from [f"     … and the same for {len(rest)} more events"] if is_folded else rest
 
 
 def say(text: str = "", label: str = "", colour: str | None = None) -> None:

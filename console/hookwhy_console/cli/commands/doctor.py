@@ -121,7 +121,7 @@ def _summary(project: str, reports: Sequence[DoctorReport], findings: Sequence[F
         what = listed([count(each.hooks, "hook"), *(count(number, noun) for number, noun in others if number)])
         what += f", and read {count(each.scripts, 'script')}" if each.scripts else ""
         path = ", with the PATH of its latest recorded session" if each.recorded_path else ""
-        yield paint(f"{each.agent.title}: checked {what}{path}.", Tone.QUIET)
+        yield from (paint(text, Tone.QUIET) for text in prose(f"{each.agent.title}: checked {what}{path}.", "", "  "))
         if each.unchecked:
             yield from (paint(text, Tone.QUIET) for text in prose(f"Not checked: {'; '.join(each.unchecked)}.", "  "))
     if not reports:

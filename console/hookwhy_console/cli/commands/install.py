@@ -41,7 +41,7 @@ def command(agent: str, user: bool, dry_run: bool, yes: bool, tracked: bool, wit
     home, project, scope = Home.locate(), current_folder(), Scope.USER if user else Scope.PROJECT
     plan = plan_install(agent, home, project, scope, witness_only=witness_only, tracked=tracked)
     masker = Masker(load_config(home).patterns)
-    show_diffs(plan.changes, masker)
+    show_diffs(plan.changes, masker, in_full=dry_run)
     _show_unrecorded(plan.unrecorded, masker)
     warn(plan.warnings)
     if dry_run:

@@ -17,10 +17,11 @@ from hookwhy.present.words import Tone, ago, short_path
 from hookwhy.store.read.exports import store_totals
 from hookwhy.store.read.statistics import latest_versions
 from hookwhy.util.errors import HookwhyError
-from hookwhy.util.text import count, escape_controls, iso, size
+from hookwhy.util.text import count, iso, size
 from hookwhy.version import __version__
 from hookwhy_console.cli.common import print_json, reading
 from hookwhy_console.cli.render.colour import paint
+from hookwhy_console.cli.render.findings import prose
 
 _COUNTED = {"sessions": "session", "events": "event", "runs": "hook run", "startups": "startup"}
 
@@ -104,6 +105,6 @@ def _print(
         text = f"{agent.title} {agent.version} is newer than {agent.tested}, the last that hookwhy was tested with"
         lines.append(("" if number else "Untested", text))
     for label, text in lines:
-        click.echo(paint(f"{label:12}", Tone.QUIET) + escape_controls(text))
+        click.echo(paint(f"{label:12}", Tone.QUIET) + "\n".join(prose(text, " " * 12))[12:])
     for number, warning in enumerate(warnings):
-        click.echo(("" if number else "\n") + paint("! ", Tone.WARNING) + escape_controls(warning))
+        click.echo(("" if number else "\n") + paint("! ", Tone.WARNING) + "\n".join(prose(warning, "  "))[2:])

@@ -41,7 +41,7 @@ class TextTable:
 
     def print_rows(self, rows: Iterable[object]) -> None:
         for row in rows:
-            self._print([_cell(column, row) for column, _ in self._sized])
+            self._print([_cell(column, row, width if self._cuts else None) for column, width in self._sized])
 
     def _print(self, cells: Sequence[Mark]) -> None:
         parts = []
@@ -59,8 +59,11 @@ def print_table(columns: Sequence[TextColumn], rows: Sequence[object]) -> None:
     table.print_rows(rows)
 
 
-def _cell(column: TextColumn, row: object) -> Mark:
+def _cell(column: TextColumn, row: object, width: int | None = None) -> Mark:
+    """A value that is too long for `width` takes its short form, such as a hook's name without its folders."""
     spans = column.field.spans(row, _PRINTED)
+    if width and sum(cell_len(text) for text, _ in spans) > width:
+        spans = column.field.spans(row, CellContext(width=width))
     return " ".join(escape_controls("".join(text for text, _ in spans)[:1000]).split()), spans[0][1]
 
 

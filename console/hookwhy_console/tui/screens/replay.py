@@ -18,6 +18,7 @@ from hookwhy.present.replay import describe_replay, warnings
 from hookwhy.present.words import Tone, clock, short_path, verdict_mark
 from hookwhy.replay.plan import Edits, Plan, Planner
 from hookwhy.replay.running import run_plan
+from hookwhy.scripts.traceable import can_trace
 from hookwhy.store.read.listing import Listing
 from hookwhy.store.read.queries import EVENTS, RUNS, event_detail, run_detail, runs_of
 from hookwhy.store.read.replays import Replay
@@ -156,7 +157,7 @@ class ReplayScreen(RunningScreen):
         except HookwhyError as error:
             self.pane.show(Document("Replay", [*self._subject(), prose(capitalised(str(error)), Tone.BAD)]))
         else:
-            self.pane.show(render(describe_replay(replay, clock)))
+            self.pane.show(render(describe_replay(replay, clock)), at_end=traced)  # where a trace's last line is
 
     def action_change(self, which: str) -> None:
         field = self._command if which == "command" else self._payload
@@ -200,7 +201,9 @@ def _plan_summary(plan: Plan) -> Parts:
         return [prose(f"This cannot be replayed as it is: {draft.skipped}.", Tone.WARNING)]
     limit = duration(plan.timeout_seconds * 1000) if plan.timeout_seconds else None
     about = facts((("Folder", short_path(draft.cwd)), ("Timeout", limit), ("Payload", size(len(plan.payload)))))
-    keys = "`enter` runs the command above on the recorded payload. `t` also shows the lines that ran."
+    keys = "`enter` runs the command above on the recorded payload."
+    if plan.invocation and plan.entry and can_trace(plan.invocation.agent, plan.entry, plan.invocation.context):
+        keys += " `t` also shows the lines that ran."
     parts = [
         prose(keys, Tone.STRONG),
         text("The hook's own side effects are real. The recorded tool call is never run."),

@@ -32,10 +32,10 @@ class DocumentView(ScrollView, can_focus=True):
         self.typesetting = CoalescingTask(self._typeset)
         self._lines: list[list[Segment]] = []
         self._width = 0
-        self._rewind = False
+        self._rewind = self._at_end = False
 
-    def show(self, document: Document, *, rewind: bool = True) -> None:
-        self.document, self._rewind = document, self._rewind or rewind
+    def show(self, document: Document, *, rewind: bool = True, at_end: bool = False) -> None:
+        self.document, self._rewind, self._at_end = document, self._rewind or rewind, at_end
         self.typesetting.request()
 
     def on_mount(self) -> None:
@@ -58,7 +58,7 @@ class DocumentView(ScrollView, can_focus=True):
             self.refresh()
         if self._rewind and document is self.document:
             self._rewind = False
-            self.scroll_to(y=0, animate=False, immediate=True)
+            self.scroll_to(y=len(lines) * self._at_end, animate=False, immediate=True, force=True)
 
     def render_line(self, y: int) -> Strip:
         y, base = y + self.scroll_offset.y, self.rich_style
