@@ -20,7 +20,7 @@ _CHANGES_INPUT = re.compile(r"""\b(\w+)(?:\.tool_input\.\w+|\[["']tool_input["']
 
 
 def printed_object(source: ScriptText) -> Iterator[Hazard]:
-    if found := _PRINTS_OBJECT.search(source.text):
+    if (found := _PRINTS_OBJECT.search(source.text)) and not re.search(r"(?:def|function|const) print\b", source.text):
         message, fix = "prints its reply as an object, not as JSON", "Use `json.dumps` or `JSON.stringify`."
         yield Hazard(HazardKind.LINES_IN_JSON, message, fix, source.path, source.line_at(found.start()))
 

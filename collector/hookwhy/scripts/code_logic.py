@@ -37,7 +37,7 @@ def code_logic(source: ScriptText) -> Iterator[Clause]:
 
 def _undefined(tree: ast.Module) -> Iterator[Clause]:
     """A name that is bound nowhere in the file. An annotation may never be evaluated."""
-    nodes, bound = list(ast.walk(tree)), {*dir(builtins), "WindowsError", "unicode"}
+    nodes, bound = list(ast.walk(tree)), {*dir(builtins), "WindowsError", "unicode", "_"}
     for node in nodes:
         names = (getattr(node, each, None) for each in ("name", "asname", "arg", "rest"))
         bound |= {name.partition(".")[0] for name in names if isinstance(name, str)}

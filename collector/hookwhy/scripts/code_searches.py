@@ -31,7 +31,8 @@ def broken_searches(source: ScriptText, tree: ast.Module) -> Iterator[Clause]:
     for loop, name, over in _loops(nodes):
         items = getattr(known.get(dotted(over), over), "elts", ())
         firsts = [next(iter(getattr(item, "elts", ())), item) for item in items]
-        literals |= {each: firsts for each in ast.walk(loop) if isinstance(each, ast.Name) and each.id == name}
+        uses = [each for each in ast.walk(loop) if isinstance(each, ast.Name) and each.id == name]
+        literals |= dict.fromkeys(uses, firsts) if name not in values else {}  # or it is changed on the way
     converts = "re.search" in source.text or "RegExp" in source.text or _READS_PATTERNS.search(source.text)
     for node in nodes:
         match node:

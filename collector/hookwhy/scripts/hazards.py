@@ -62,7 +62,7 @@ def hazards(agent: Agent, entry: HookEntry, context: AgentContext) -> Iterator[H
             for line, message, fix in islice(shell_logic(source, source.shell), 20) if source.is_legible else ():
                 yield Hazard(HazardKind.LOGIC, message, fix, source.path, line)
             yield from lines_in_json(source.shell, source.path) if entry.event in agent.events else ()
-            yield from last_test(agent, entry, source.shell, source.path) if source is texts[-1] else ()
+            yield from last_test(agent, entry, source.shell, source.path, source.text) if source is texts[-1] else ()
 
 
 def _unloadable(

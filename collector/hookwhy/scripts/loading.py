@@ -94,7 +94,7 @@ def _syntax(agent: Agent, entry: HookEntry, context: AgentContext, with_bashisms
         elif (each.file or "").endswith(".ts"):
             message, fix = (
                 "is TypeScript, which this Node is too old to read",
-                "Run it with `npx tsx`, or Node 22.18 or later.",
+                "Run it with `npx tsx`, or Node 22.18 or later if it has no `enum`.",
             )
         elif _OF_MODULES.search(each.complaint):
             kind, fix = HazardKind.MODULE_SYSTEM, "Rename the script to end in .mjs and update the command."

@@ -38,6 +38,7 @@ def starts_agent(agent: Agent, entry: HookEntry, texts: Sequence[ScriptText]) ->
         lines = lines if not _SETS_MARKER.search(source.text) else []  # a marker for the nested hook to see
         if shell := source.shell:
             marks = {name for each in shell.commands if each.words for name in each.values}
+            marks |= set(re.findall(r"\benv (\w+)=", source.text))
             is_marked = marks & (shell.variables | shell.defaulted) and re.search(r"\bexit\b", source.text)
             lines += [each.line for each in shell.commands if _runs(agent, each) and not is_marked]
         if lines:

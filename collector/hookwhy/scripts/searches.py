@@ -23,7 +23,12 @@ _FORMS = (
         "has alternatives without `-E`, so `|` is plain text",
         "Add `-E`.",
     ),
-    ("G", r"\](?:\{\d+,?\d*\}|\+)", "has a repeat without `-E`, which is then plain text", "Add `-E`."),
+    (
+        "G",
+        r"\]\{\d+,?\d*\}|(?:\w-\w|:\]|\[\^)[^\]]*\]\+",
+        "has a repeat without `-E`, which is then plain text",
+        "Add `-E`.",
+    ),
     (
         "E",
         r"(?<!\\)\(\?[!=<:i]",
@@ -85,6 +90,11 @@ def _in_grep(command: Command, script: Script) -> Iterator[tuple[str, str]]:
     if "f" in flags or not (first := next(operands, None)):
         return
     name = first.only.variable if first.only else None
+    is_bare = name and not first.parts[0].quoted
+    if sum(1 for _ in operands) > (command.source is None and not command.redirected) and (
+        is_bare or first.text[:1] == "-"
+    ):
+        return  # with a pattern after it, that is an option
     for pattern in map(_known_text, alternatives(script, name) if name else [first]):
         if re.match(r"-(?!-\w+=)[- a-z]", pattern) and "e" not in flags and "--" not in options:
             yield (

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from hookwhy.scripts.reading import ScriptText
+from hookwhy.scripts.early_exits import is_strict_at
+from hookwhy.scripts.reading import ScriptText, interpreter_line
 from hookwhy.shell.syntax import Script
 
 Clause = tuple[int, str, str]  # the line, a clause about the hook, and the fix
 QUOTES_A_COMMAND = r"(?<!in )(?<![Ll]ast )\b(?i:run|use|try|instead of) `(?!date\b)"
 _NEXT_USE = r"(?:(?!\$\{?\1\b)(?s:.)){0,3000}?"
+_INPUT = r"""\b(\w+)="?\$\(cat\)(?:(?!\b\1=)(?s:.)){0,3000}?"""  # a variable, while it holds the whole payload
+_QUOTED_PATTERN = r"""\[\[ [^\n\]]*=~ (["'])(?:\^|[^"'\n]*\.\*(?<! \.\*(?=\1)))[^"'\n]*\1 """
 # Each pattern is searched for in the text without its comments. The line is that of its named group, if it has one.
 _PATTERNS = (
     (
@@ -17,7 +20,8 @@ _PATTERNS = (
         "Put a backslash before the `$`.",
     ),
     (
-        r"""\b(\w+)=["']?[^\s=]{0,99}/\S{0,99}\$\$.*\n""" + _NEXT_USE + r"""(?:\[ (?:! )?-[fe]|\$\(cat) "?\$\{?\1\b""",
+        r"""\b(\w+)=["']?[^\s=]{0,99}/\S{0,99}\$\$.*\n""" + _NEXT_USE + r"""(?:\[ (?:! )?-[fe]|\$\(cat) "?\$\{?\1\b"""
+        r"""(?!\}?"? \]+(?: &&|; then) rm )""",
         "looks for a file with `$$` in its name, which is a new number in every run",
         "Name the file after the payload's `session_id`.",
     ),
@@ -59,7 +63,8 @@ _PATTERNS = (
         "Leave the backslashes out: quoting starts afresh inside `$(…)`.",
     ),
     (
-        r"""\b(\w+)=["']~/(?!(?s:.*)(?:\\~|#~|\beval\b|expanduser))(?s:.*?)(?:>|-[fd] |cat |cd )\s*"?\$\{?\1\b""",
+        r"""\b(\w+)=["']~/(?!(?s:.*)(?:\\~|#~|\beval\b|expanduser))"""
+        r"""(?s:.*?)(?:(?<![-=])>|-[fd] |cat |cd )\s*"?\$\{?\1\b""",
         "has a path that starts with `~` in quotes, where it is not your home",
         "Write `$HOME`.",
     ),
@@ -70,12 +75,12 @@ _PATTERNS = (
         "Use `case`, with `|` between the patterns.",
     ),
     (
-        r"""\b(\w+)="?\$\(cat\)(?s:.){0,3000}?json\.loads\((?:\'\'\'|')\$\{?\1\b""",
+        _INPUT + r"""json\.loads\((?:\'\'\'|')\$\{?\1\b""",
         "pastes its input into a Python string, where the escape of a quote or a line break breaks the JSON",
         "Pipe it to Python, and call `json.load(sys.stdin)`.",
     ),
     (
-        r"""\b(\w+)="?\$\(cat\)(?s:.){0,3000}?\$\{?\1\}?"? *\| *grep -\w+ '"\w+": "(?!.*":")""",
+        _INPUT + r"""\$\{?\1\}?"? *\| *grep -\w+ '"\w+": "(?!.*":")""",
         "looks in its input for a space after a key's colon, where there is none",
         "Take the field out with `jq -r`.",
     ),
@@ -102,18 +107,19 @@ _PATTERNS = (
         "Write `… || status=$?`, and test that.",
     ),
     (
-        r"""\[\[ [^\n\]]*=~ (["'])(?:\^|[^"'\n]*\.\*)[^"'\n]*\1 """,
+        _QUOTED_PATTERN,
         "quotes the pattern after `=~`, which is then plain text",
         "Put the pattern in a variable, and write `=~ $pattern`.",
     ),
     (
-        r"""\b(\w+)="?\$\(cat\)(?s:.){0,3000}?\$\{?\1\}?"? (?:=~ \^|==? "?(?!null)|\| grep -\w+ ["']\^)[/\w]""",
+        _INPUT + r"""\$\{?\1\}?"? (?:=~ \^|==? "?(?!null)|\| grep -\w+ ["']\^)[/\w]""",
         "tests how its whole input starts, and that is a JSON object",
         "Take the field out first, with `jq -r`.",
     ),
     (
         r"""\b(\w+)="?\$\((?:[^\n|]*\| *)?jq ["']?\.tool_[\w.]+["']?\)(?:(?!\b\1=)(?s:.)){0,1000}?"""
-        r"""\$\{?\1\}?"? (?:(?:=~ \^|==? "?(?!null))[/\w]|== \*\.\w+ )""",
+        r"""\$\{?\1\}?"? """
+        r"""(?:(?:=~ \^|==? "?(?!null|true|false|\d))[/\w]|== \*\.\w+ )""",
         "takes a field out with `jq`, which keeps its quotes, and then compares it with plain text",
         "Write `jq -r`.",
     ),
@@ -146,16 +152,20 @@ _IDLE = ("", "echo", "printf", "exit", "true", "[", "test", "cd")
 
 
 def shell_logic(source: ScriptText, script: Script) -> Iterator[Clause]:
-    code = source.text
+    code, shells = source.text, {each.rpartition("/")[2] for each in interpreter_line(source.text)}
+    is_zsh = "zsh" in shells or (source.path or "").endswith(".zsh") or (not source.path and "zsh -" in code)
     for pattern, message, fix in _PATTERNS:
+        if is_zsh and pattern is _QUOTED_PATTERN:
+            continue
         if (found := re.search(pattern, code)) and not ("PIPESTATUS[0" in found[0] and "pipefail" in code):
             yield code.count("\n", 0, found.start(found.lastgroup or 0)) + 1, message, fix
     yield from _lost_status(source, script)
     yield from _doubled_count(source, script)
     yield from _set_in_a_pipe(source, script)
     yield from _lost_variables(source, script)
+    needs_function = () if is_zsh else ("local",) if shells & {"sh", "dash"} else ("local", "return")
     for each in script.commands if source.path else ():
-        if each.name in ("local", "return") and not (each.function or each.fallback or 'BASH_SOURCE[0]}" ' in code):
+        if each.name in needs_function and not (each.function or each.fallback or 'BASH_SOURCE[0]}" ' in code):
             fix = "Write `exit`." if each.name == "return" else "Leave `local` out."
             yield each.line, f"uses `{each.name}` outside a function, where it fails", fix
 
@@ -163,7 +173,7 @@ def shell_logic(source: ScriptText, script: Script) -> Iterator[Clause]:
 def _lost_status(source: ScriptText, script: Script) -> Iterator[Clause]:
     """A `$?` that can only be 0."""
     fallbacks = {each.fallback for each in script.commands}
-    is_fatal = script.is_strict and not re.search(r"set \+\w*e|\btrap\b.*ERR", source.text)
+    is_fatal = not re.search(r"set \+\w*e|\btrap\b.*ERR", source.text)
     for each in script.commands if source.path else ():
         if not (each.end and _READS_STATUS.match(source.text, each.end)):
             continue
@@ -180,7 +190,12 @@ def _lost_status(source: ScriptText, script: Script) -> Iterator[Clause]:
             yield each.line, "reads `$?` after `|| true`, where it is always 0", "Write `|| status=$?`."
         elif last.name in ("head", "tail", "tee") and last.source and "pipefail" not in source.text:
             yield each.line, f"reads `$?` after `| {last.name}`, where it is always 0", "Add `set -o pipefail`."
-        elif is_fatal and not (each.function or each.tested or is_fallback) and (each.at_top or inner):
+        elif (
+            is_fatal
+            and is_strict_at(script, each)
+            and not (each.function or each.tested or is_fallback)
+            and (each.at_top or inner)
+        ):
             cause = "reads `$?` after a command whose failure has already ended the script under `set -e`"
             yield each.line, cause, "Start with `status=0`, and end that command with `|| status=$?`."
 

@@ -327,7 +327,7 @@ def _with_handling(failure: StartFailure, command: Command, probed: str) -> Star
         failure,
         certain=failure.certain and command.certain and not is_optional and not is_probed,
         probed=failure.probed or is_probed,
-        replaced=failure.replaced or (fallback is not None and fallback.name not in BUILT_IN),
+        replaced=failure.replaced or _asks_version(command) or (fallback is not None and fallback.name not in BUILT_IN),
     )
 
 
@@ -343,8 +343,13 @@ def _has_suffixed(path: str) -> bool:
     return bool(glob.glob(f"{glob.escape(path)}.*"))
 
 
+def _asks_version(command: Command) -> bool:
+    return command.tested and not command.fallback and command.texts[1:] == ["--version"]
+
+
 def _is_a_trial(command: Command) -> bool:
     """As in `if docker info >/dev/null` or `x=$(gh auth status 2>/dev/null)`, which expect that it may fail."""
     is_asked = command.tested or command.stdout == PIPE
     is_quiet = "/dev/null" in command.targets and not (command.source or command.redirected)
-    return is_asked and is_quiet and len(command.words) <= 3 and all(each.isalpha() for each in command.texts)
+    is_plain = is_quiet and len(command.words) <= 3 and all(each.isalpha() for each in command.texts)
+    return (is_asked and is_plain) or _asks_version(command)

@@ -7,9 +7,9 @@ from hookwhy.agents.base import Agent
 from hookwhy.scripts.hazard import Hazard, HazardKind
 from hookwhy.scripts.reading import ScriptText
 
-_QUESTION = re.compile(r"""^[^#\n]*(?:\bread (?:-\w+ (?:\d+ )?)*-r?p ["']|(?<![\w.])input\(f?["'])""", re.MULTILINE)
+_QUESTION = re.compile(r"""^[^#\n]*(?:\bread (?:-\w+ (?:\d+ )?)*-r?p ["']|(?<![\w."'])input\(f?["'])""", re.MULTILINE)
 _FINDS_TERMINAL = re.compile(r"terminalSequence|\btty=|-t [012]\b|-[wec] /dev/tty")
-_STREAM_BY_NAME = re.compile(r"""(?:readFileSync|open)\(\s*["'](/dev/stdin)["']""")
+_STREAM_BY_NAME = re.compile(r"""(?<!["'])(?:readFileSync|open)\(\s*["'](/dev/stdin)["']""")
 
 
 def streams_by_name(agent: Agent, source: ScriptText) -> Iterator[Hazard]:

@@ -7,6 +7,8 @@ _REFUSAL = (
     r"|disallowed|not allowed|(?<!permission )(?<!access )denied)\b"
     r"|ブロック[:：し]|차단[됨합되]|已(?:阻止|拦截|攔截)|\bbloquead[oa]\b"
 )
+# What a report on a change has: a place in a file, a finding such as "blocking call", or a request to correct it.
+_REPORT = r"(?i)\A\S+\.\w+:|\bblocking (?:call|issue|error|problem|I/?O)|[.:;,] (?:please )?(?:remove|replace|fix) "
 _CRASH = r"(?m)Traceback \(most recent call last\)|^\s+at .*:\d+:\d+"
 # How interpreters and common tools fail with exit 2, which most agents take for a block.
 _CANNOT_RUN = (
@@ -42,6 +44,12 @@ def sounds_like_refusal(text: str) -> bool:
     """Whether the text reads as a deliberate refusal, not as a program's failure."""
     text = both_ends(text)
     return bool(re.search(_REFUSAL, text)) and not re.search(_CRASH, text)
+
+
+def claims_to_prevent(reason: str) -> bool:
+    """Whether feedback on a call that has run is worded as if it had kept the call from running."""
+    claim = reason[:300].partition("\n")[0]
+    return sounds_like_refusal(claim[:80]) and not re.search(_REPORT, claim)
 
 
 def sounds_like_crash(stderr: str) -> bool:

@@ -23,7 +23,7 @@ from hookwhy.model.hooks import (
     RunStatus,
     Verdict,
 )
-from hookwhy.util.messages import sounds_like_crash, sounds_like_refusal
+from hookwhy.util.messages import claims_to_prevent, sounds_like_crash, sounds_like_refusal
 
 CONTEXT_LIMIT = 10_000
 _EARLIER = {"SessionStart": "UserPromptSubmit", "SubagentStart": "PreToolUse", "PostCompact": "PreCompact"}
@@ -100,9 +100,8 @@ def _lost_decision(
     name: str, can: EventCapabilities, output: ParsedReply, outcome: Outcome, verdict: Verdict
 ) -> ReplyIssue | None:
     if verdict.effect is Effect.FEEDBACK and verdict.cause is Cause.DECISION:
-        claim = (verdict.reason or "").partition("\n")[0][:80]
         # Feedback is what these events are for, unless the hook believes that it prevented something.
-        return _cannot_block(name, Effect.BLOCKED) if sounds_like_refusal(claim) else None
+        return _cannot_block(name, Effect.BLOCKED) if claims_to_prevent(verdict.reason or "") else None
     if output.parsed is None:
         malformed = replies.malformed_reply(outcome.stdout)
         if malformed and (

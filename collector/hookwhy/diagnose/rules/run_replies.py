@@ -4,7 +4,7 @@ from hookwhy.diagnose.rules import run_codes as codes
 from hookwhy.diagnose.rules.run_facts import JudgedRun
 from hookwhy.diagnose.wording import action, let_through
 from hookwhy.model.hooks import BLOCKS, Cause, Effect, Finding, Kind, ReplyIssue, ReplyIssueKind, Severity
-from hookwhy.util.messages import sounds_like_refusal
+from hookwhy.util.messages import claims_to_prevent
 
 
 def reply_findings(run: JudgedRun) -> list[Finding]:
@@ -13,8 +13,8 @@ def reply_findings(run: JudgedRun) -> list[Finding]:
 
 def _too_late(run: JudgedRun) -> tuple[ReplyIssue, ...]:
     """Report post-tool feedback whose text claims to have prevented the call."""
-    verdict, claim = run.verdict, (run.verdict.reason or "")[:80].partition("\n")[0]
-    if verdict.effect is not Effect.FEEDBACK or verdict.cause is not Cause.DECISION or not sounds_like_refusal(claim):
+    verdict, claim = run.verdict, run.verdict.reason or ""
+    if verdict.effect is not Effect.FEEDBACK or verdict.cause is not Cause.DECISION or not claims_to_prevent(claim):
         return ()
     detail, fix = f"{run.event.name} comes after the tool has run", "Move the hook to the event before the tool."
     if earlier := next((name for name, spec in run.agent.events.items() if spec.kind is Kind.PRE_TOOL), None):

@@ -26,7 +26,7 @@ from hookwhy.scripts.endings import endings
 from hookwhy.scripts.exits import ends_in_test
 from hookwhy.scripts.reading import ScriptText
 from hookwhy.scripts.sources import with_delegates
-from hookwhy.shell.syntax import Script
+from hookwhy.shell.syntax import STDERR, Script
 
 EXIT_CODE = REPLY_ISSUES[ReplyIssueKind.EXIT_CODE]
 WRONG_STREAM = REPLY_ISSUES[ReplyIssueKind.WRONG_STREAM]
@@ -70,7 +70,10 @@ def status_issues(agent: Agent, entry: HookEntry, context: AgentContext, masker:
     if not agent.capabilities.get(entry.event, NO_CAPABILITIES).block:
         return
     yield from _discarded(agent, entry, texts, found)
-    for source in (each for each in texts if each.shell and not _REROUTES.search(each.text)):
+    is_rerouted = any(each.stdout == STDERR for each in texts[0].shell.commands[-1:]) if texts[0].shell else False
+    for source in (
+        each for each in texts[: 1 if is_rerouted else None] if each.shell and not _REROUTES.search(each.text)
+    ):
         own = [each for each in found if each.file == source.path]
         yield from islice(
             chain(
@@ -130,14 +133,16 @@ def _discarded(
         outer = source if ending.in_subshell else texts[0] if ending.file else None
         if not (outer and (_ends_well(outer.shell) or _IN_BACKGROUND.search(outer.text))):
             continue
-        passes_on = r"\$\?|PIPESTATUS|\|\| *exit *(?!0)" + r"|\bexec |\bexit 2" * (outer is not source)
+        passes_on = r"\$\?|PIPESTATUS|\|\| *exit(?! +0)|\bif (?:! )?\([^(]" + r"|\bexec |\bexit 2" * (
+            outer is not source
+        )
         if re.search(passes_on, outer.text):
             continue
         effect = _effect(agent, entry, ending)
         if effect in _HEARD and _effect(agent, entry, replace(ending, exit_code=0)) not in _HEARD:
             if ending.in_subshell:
                 cause, file = "exits 2 in a subshell or an inner program, and then ends with 0", ending.file
-                fix = "Add `|| exit $?` after that subshell, loop or program."
+                fix = "Write `{ …; }` for `( … )`. After a loop or a program, add `|| exit $?`."
             else:
                 cause, file = "exits 2, and the rest of its command turns that into 0", None
                 fix = "End the command with the script, with no `|| true`, pipe, `&` or other command after it."
@@ -299,6 +304,8 @@ def _unread_check(agent: Agent, entry: HookEntry, texts: Sequence[ScriptText], m
             is_kept = check.printer is check.command and not check.command.fallback and not _ends_well(source.shell)
             report = _after_text(Ending(source.path, check.command.line, exit_code=0))
             kind = agent.spec(entry.event).kind
+            if is_kept and check.command.texts[:2] == ["bash", "-n"]:
+                continue  # it fails with 2, and reports on stderr
             if is_kept and kind in TURN_ENDS and (check.printer.stdout or check.command.tested):
                 continue  # the user is shown stderr after a failure, which may be all that is wanted
             if goes_unread(agent, entry, report):
