@@ -81,7 +81,17 @@ def run_result(invocation: Invocation, fired: Fired, config: Config) -> RunResul
     )
     command = side.command or ""
     known = shown if entry.file else None
-    facts = RunFacts(invocation.agent, event, command, masked, verdict, known, invocation.context, invocation.cwd)
+    facts = RunFacts(
+        invocation.agent,
+        event,
+        command,
+        masked,
+        verdict,
+        known,
+        invocation.context,
+        invocation.cwd,
+        payload=invocation.payload,
+    )
     findings = (each for each in run_findings(facts) if not config.silences(each.code, command))
     return replace(side, findings=tuple(findings))
 

@@ -112,9 +112,17 @@ def find_embedded(text: str) -> EmbeddedJson | None:
         except (ValueError, RecursionError):
             return None
         else:
-            if any(re.match(_REPLY_KEY, f"{key}:") for key in value):
-                return EmbeddedJson(value, trim(text[: start.start()]), trim(text[position:]))
+            before, after = text[: start.start()], text[position:]
+            if any(re.match(_REPLY_KEY, f"{key}:") for key in value) and not _is_quoted(before, after):
+                return EmbeddedJson(value, trim(before), trim(after))
     return None
+
+
+def _is_quoted(before: str, after: str) -> bool:
+    """Whether what stands between these is an example in prose: within a sentence, or after one that introduces it."""
+    is_inside = before.rpartition("\n")[2].strip() and re.match(r"[`'\"]? +[a-z]|`", after)
+    is_introduced = re.search(r"\w \w+:\s*\n(?:```\w*\n)?\Z", before[-200:]) and trim(after).strip("`")
+    return bool(is_inside or is_introduced)
 
 
 def malformed_reply(text: str, stream: str = "stdout") -> ReplyIssue | None:

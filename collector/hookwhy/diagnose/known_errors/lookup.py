@@ -27,7 +27,7 @@ _QUOTED_CODE = re.compile(
     r'^[ |]*File ".*", line \d+.*\n((?:[ |]*    .*\n)+)|^(.*)\n[ \t]*\^+$|^([> ]*\d+ \| .*|│.*\d │.*)', re.MULTILINE
 )
 _NODE_HEADER = re.compile(r"^(?:file://)?(/.*):\d+\n.*\n[ \t]*\^", re.MULTILINE)
-_CHECK_REPORT = re.compile(
+CHECK_REPORT = re.compile(
     r"^(?:Ran \d+ tests? |not ok \d+ |--- FAIL: |FAILED \S+::|test result: FAILED"
     r"|(?:=+ )?\d+ (?:failed|errors?)(?:, \d+ \w+)* in [\d.]+s"
     r"| *Test(?:s| Files| Suites):? +\d+ failed|[ℹ#] fail [1-9]| +\d+ failing$|\d+ (?:examples?|runs), .*\d failures?"
@@ -46,7 +46,7 @@ def known_error(output: str, python: str = "", echoed: str = "", source: str = "
     """
     kept = both_ends(output, _SEARCHED)
     text = _last_error("\n".join(line[:_WIDEST] for line in kept.splitlines() if not _OF_BASHRC.match(line)))
-    if _CHECK_REPORT.search(text):  # the errors in it are those of the code that is tested or linted
+    if CHECK_REPORT.search(text):  # the errors in it are those of the code that is tested or linted
         return None
     code = [found.span(found.lastindex or 0) for found in _QUOTED_CODE.finditer(text)]
     for row in CATALOGUE:

@@ -218,7 +218,8 @@ ROWS = (
         MISSING_MODULE,
         NO_NODE_MODULE + r"""([^'"\n]+)""",
         "the Node package `{name}` is not installed",
-        "Install its packages: run `npm install` in the folder of its package.json. Node does not look in global ones.",
+        "Install its packages: run `npm install` in the folder of a package.json that lists this one. "
+        "Node does not look in global ones.",
         "node",
     ),
     KnownError(

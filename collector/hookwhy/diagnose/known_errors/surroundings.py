@@ -187,6 +187,12 @@ ROWS = (
     ),
     KnownError(
         UNAVAILABLE,
+        r"\d: (?:cannot create |cd: )?(~/[^\n:]*): (?:No such file|Directory nonexistent)",
+        "the `~` of `{name}` is in quotes, where it is not your home",
+        "Write `$HOME`.",
+    ),
+    KnownError(
+        UNAVAILABLE,
         _NO_FILE + r"((?!/)[^'\n]*\.\w+)'|^\S[^\n]*: line \d+: (?:cd: (?=\w)|(?=[\w.]+/))(\S+): No such file",
         "the relative path `{name}` does not exist in the folder where it ran",
         "Build the path from the script's own folder or the project's. Before writing there, make its folder.",

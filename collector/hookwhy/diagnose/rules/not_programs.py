@@ -44,6 +44,7 @@ _FORMS = (
         "Remove the `$(` and `)`, or assign the output to a variable.",
     ),
     ("print", "", "is no command of this shell", "Write `echo`."),
+    ("(?:un)?setopt|autoload|emulate|zmodload", "", "is a command of zsh", "Run it with zsh: `#!/usr/bin/env zsh`."),
     ("l[la]", "", "is an alias, which a hook does not inherit", "Write the command that it stands for."),
 )
 

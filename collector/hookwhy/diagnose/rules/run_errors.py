@@ -10,6 +10,7 @@ from hookwhy.diagnose.known_errors.python_scripts import for_python_script
 from hookwhy.diagnose.known_errors.shells import USE_BASH
 from hookwhy.diagnose.known_errors.surroundings import CURL_STATUSES
 from hookwhy.diagnose.rules.commands import NOTIFIERS
+from hookwhy.diagnose.rules.passed_on import reports_on_syntax
 from hookwhy.diagnose.rules.run_facts import ERROR_LINE, TOOL_ERROR, JudgedRun
 from hookwhy.model.hooks import Cause, Finding, RunStatus, Severity
 from hookwhy.scripts.reading import joined
@@ -22,14 +23,13 @@ _PROGRAM_ERROR = re.compile(
     r"|Can't locate |mise ERROR|the input device"
 )
 _NOT_FOUND = re.compile(r"^(.+?): (\d+): .*: not found$", re.MULTILINE)
-# A shell's error, or an exception that the hook caught.
-_ONLY_AN_ERROR = re.compile(r"(?i)(?:(\S+): (?:line )?\d+|(?:hook|internal|unexpected) error|error in .*hook): .*")
+# A shell's or Python's own error, or an exception that the hook caught.
+_ONLY_AN_ERROR = re.compile(
+    r"(?i)(?:(\S+): (?:line )?\d+|/\S*python[\d.]*|(?:hook|internal|unexpected) error|error in .*hook): .*"
+)
 _SPOILS = re.compile(r"echo (?:-e |\$')")
 _MAY_REFUSE = re.compile(r"exit[ (]+2|exitCode|[dD]ecision|return 2")
-_CHECKS_SYNTAX = re.compile(
-    r"""sh["', ]+-n\b|\bpy_compile\b|\bcompileall\b|\bjson\.tool\b|\bjq (?:-e )?empty\b|\bnode["', ]+(?:--check|-c)\b"""
-)
-_INLINE_ERROR = re.compile(r"""^(?:\S*/)?\w*sh: (?:-c|\d+): |File "<(?:string|stdin)>"|^\[eval\]""", re.MULTILINE)
+_TRIES_IMPORT = re.compile(r"""\bif \S*python[\d.]* -c ["']import [\w.]+["']; then""")
 
 
 def well_known(run: JudgedRun) -> Finding | None:
@@ -51,22 +51,6 @@ def well_known(run: JudgedRun) -> Finding | None:
     return replace(finding, severity=Severity.WARNING) if may_have_fallback else finding
 
 
-def reports_on_syntax(run: JudgedRun) -> bool:
-    """Whether the hook checks the syntax of other files, and its stderr is about none of its own."""
-    stderr = run.outcome.stderr[:4000]
-    is_own = _INLINE_ERROR.search(stderr) or any(
-        re.search(rf'(?<![^\s/"]){re.escape(os.path.basename(each.path))}[:"]', stderr)
-        for each in run.texts[1:]
-        if each.path and each.path not in _checked(run)
-    )
-    return not is_own and _CHECKS_SYNTAX.search(joined(run.texts)) is not None
-
-
-def _checked(run: JudgedRun) -> list[str | None]:
-    """The files that the hook's command names only to check them."""
-    return [each.path for each in run.texts[1:]] if _CHECKS_SYNTAX.search(run.texts[0].text) else []
-
-
 def _own_error(run: JudgedRun) -> KnownError | None:
     """A hook that decides, or that exits 0, may only be passing on what a test or a linter printed."""
     outcome, has_decided = run.outcome, run.verdict.cause is Cause.DECISION
@@ -74,7 +58,7 @@ def _own_error(run: JudgedRun) -> KnownError | None:
     own = ("", *SHELLS, *(os.path.basename(each.path or "") for each in run.texts))
     is_all_it_said = only and os.path.basename(only[1] or "") in own
     if has_decided or (outcome.exit_code == 0 and not text.startswith(_CRASH_STARTS)):
-        text = text.lstrip().partition("\n")[0]
+        text = re.split(r"\n(?!usage: )", text.lstrip(), maxsplit=1)[0]
         if not is_all_it_said and not any(form.match(text) for form in (TOOL_ERROR, ERROR_LINE, _PROGRAM_ERROR)):
             return None  # the hook's own words
     known = known_error(text, "", run.event.summary, joined(run.texts)) if text else None
@@ -90,8 +74,10 @@ def _own_error(run: JudgedRun) -> KnownError | None:
 
 
 def has_another_way(run: JudgedRun, error: str) -> bool:
-    """Whether the program that complained comes before an `||` and another program, as in `date -v… || date -d…`."""
+    """Whether the program that complained is only a trial, as in `date -v… || date -d…`."""
     program = "git" if error.startswith("fatal: not a git") else error.partition(":")[0]
+    if _TRIES_IMPORT.search(joined(run.texts)) and "No module named" in error:
+        return True
     fallbacks = (
         each.fallback for text in run.texts if text.shell for each in text.shell.commands if each.name == program
     )

@@ -30,7 +30,7 @@ ERROR_LINE = re.compile(r"^(?:[\w.]*(?:Error|Exception|Expired)\b.*|\S+:\d+:.* \
 TOOL_ERROR = re.compile(
     r"^(?:fatal: |\w+\.error: |(?:\S+|[./][^\n:]+): (?:line )?\d+: |npm (?:error|ERR!) (?!code|errno|syscall|path)\S"
     r"|\S+:\d+: (?:read-only variable|bad |no matches found|parse error|\S+: parameter not set)"
-    r"|(?:error|panic|jq|sed|awk|node|mktemp|mkdir|cat|cp|mv|rm|touch|find): |syntax error at ).*",
+    r"|(?:error|panic|jq|sed|awk|node|mktemp|mkdir|cat|cp|mv|rm|touch|find): |syntax error at |Global symbol ).*",
     re.MULTILINE,
 )
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -38,7 +38,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 @dataclass(frozen=True)
 class RunFacts:
-    """All text here is masked already."""
+    """All text that a finding may quote is masked already."""
 
     agent: Agent
     event: EventInfo
@@ -49,6 +49,7 @@ class RunFacts:
     context: AgentContext
     cwd: str | None
     input_open: bool = False  # when the hook ended, whoever started it had still not closed its stdin
+    payload: bytes = b""  # not masked, and only to be compared with the output
 
     @property
     def hook(self) -> HookEntry:

@@ -10,7 +10,8 @@ from hookwhy.diagnose.known_errors.admissions import admitting_line
 from hookwhy.diagnose.known_errors.lookup import known_error
 from hookwhy.diagnose.rules import run_codes as codes
 from hookwhy.diagnose.rules.commands import FAILURE_RULES, NOTIFIERS, describe_failure, failure_in_run
-from hookwhy.diagnose.rules.run_errors import has_another_way, reports_on_syntax
+from hookwhy.diagnose.rules.passed_on import failed_with_a_check, reports_on_syntax
+from hookwhy.diagnose.rules.run_errors import has_another_way
 from hookwhy.diagnose.rules.run_facts import ERROR_LINE, TOOL_ERROR, JudgedRun, RunFacts
 from hookwhy.diagnose.rules.sessions import ONE_MORE_TURN
 from hookwhy.diagnose.wording import ONLY_A_LENGTH, TURN_ENDS, let_through, quoted, within
@@ -74,7 +75,8 @@ def failure(run: JudgedRun) -> Finding | None:
     what = f"{run.name} {run.ending()}{run.stderr_quote(', saying')}"
     repair = _how_to_repair(run)
     if verdict.cause is Cause.ERROR:
-        if outcome.exit_code == 2 and reports_on_syntax(run):
+        is_refusal = outcome.exit_code == 1 and _ANNOUNCES.match(outcome.stderr[:300])  # where any failure blocks
+        if is_refusal or (outcome.exit_code == 2 and reports_on_syntax(run)):
             return None
         return run.failed(codes.FAILED_CLOSED, what, f"{repair} Until then this happens every time it fails.")
     caught = verdict.effect in BLOCKS and not outcome.stdout and _CAUGHT.fullmatch(outcome.stderr[:2000].strip())
@@ -88,11 +90,14 @@ def failure(run: JudgedRun) -> Finding | None:
         return run.failed(codes.FAILED_OPEN if verdict.failed_open else codes.HOOK_FAILED, what, fix)
     if verdict.failed_open:
         # Blocking in place of such a failure would refuse every call.
-        crashed |= (outcome.exit_code or 0) >= _SYSTEM_STATUS or TOOL_ERROR.search(run.errors) is not None
+        has_died = outcome.exit_code == 255 and f'die "{outcome.stderr.strip()}' in joined(run.texts)  # as Perl does
+        crashed |= ((outcome.exit_code or 0) >= _SYSTEM_STATUS and not has_died) or bool(TOOL_ERROR.search(run.errors))
         crashed |= not may_ask_for(with_delegates(run.agent, run.entry, run.facts.context), outcome.exit_code)
         how = run.agent.how_to_block[0].lower() + run.agent.how_to_block[1:]
         fix = f"If it meant to block, {how}" + f" {ONE_MORE_TURN}" * (run.event.kind in TURN_ENDS)
-        if crashed or _GAVE_UP.search(outcome.stderr[-300:]):
+        if failed_with_a_check(run):
+            crashed = False
+        elif crashed or _GAVE_UP.search(outcome.stderr[-300:]):
             fix = repair
         elif not outcome.stderr.strip():  # any command's status may have become the hook's
             fix = f"Find the line that it ends at{_with_a_trace(run)}. If that line is meant to block, {how}"

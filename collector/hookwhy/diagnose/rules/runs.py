@@ -6,6 +6,7 @@ A run gets the most specific finding for the cause of its failure, and one for e
 from collections.abc import Iterator
 
 from hookwhy.diagnose.known_errors import INTERPRETER, NEEDS_BASH, NO_VARIABLE, VERSION
+from hookwhy.diagnose.rules.passed_on import passes_on_errors
 from hookwhy.diagnose.rules.run_errors import well_known
 from hookwhy.diagnose.rules.run_facts import JudgedRun, RunFacts
 from hookwhy.diagnose.rules.run_failures import (
@@ -36,6 +37,10 @@ def run_findings(facts: RunFacts) -> list[Finding]:
 
 
 def _findings(run: JudgedRun) -> Iterator[Finding]:
+    if passes_on_errors(run):
+        yield from reply_findings(run)
+        yield from filter(None, [wrong_input(run), held_to_the_end(run) or held_output(run)])
+        return
     known = well_known(run)
     # A shell says "not found" of these too.
     is_shell_itself = known and known.code in (NEEDS_BASH.code, VERSION.code, INTERPRETER.code)

@@ -56,7 +56,18 @@ def evaluate(batch: Batch, masked: MaskedObservation, settings: MatchedSettings)
         if (stdout.secrets or stderr.secrets) and not given:  # masking must not change the effect
             raw = _judge(agent, event, replace(outcome, stdout=stdout.raw, stderr=stderr.raw), match)
             verdict = replace(verdict, effect=raw.effect, cause=raw.cause, failed_open=raw.failed_open)
-    facts = RunFacts(agent, event, command, outcome, verdict, entry, settings.context, seen.cwd, captured.input_open)
+    facts = RunFacts(
+        agent,
+        event,
+        command,
+        outcome,
+        verdict,
+        entry,
+        settings.context,
+        seen.cwd,
+        captured.input_open,
+        seen.payload.head,
+    )
     plugin = plugin_in_use(facts, settings.entries)
     findings = [] if outcome.status is RunStatus.RUNNING else with_plugin_findings(facts, plugin, run_findings(facts))
     is_awaited = agent.spec(event.name).awaited and not verdict.background
