@@ -105,7 +105,7 @@ def test_every_agent_has_a_payload_for_every_event_and_a_way_to_block(run, name)
 
 def test_a_secret_that_the_hook_quotes_from_its_payload_is_masked(run):
     words = ("try", "claude", "PreToolUse", "--set", "tool_input.command=deploy --token c9f8e7d6", "--json", "--")
-    assert run(*words, "echo Found $(grep -o 'c9[a-z0-9]*d6') >&2; exit 2").rows[0]["reason"] == "Found [masked]"
+    assert run(*words, "echo Found $(grep -o 'c9f8e[0-9]d6') >&2; exit 2").rows[0]["reason"] == "Found [masked]"
 
 
 def test_a_sequential_group_hands_each_hook_the_rewritten_input(run, project, script, monkeypatch):
