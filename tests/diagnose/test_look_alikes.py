@@ -136,6 +136,13 @@ TWINS = {
         "lodash is not allowed. Remove it.",
         "cannot-block",
     ),
+    "a report of a forbidden pattern": (
+        "PostToolUse Write",
+        BASH + "if grep -q a; then echo 'Forbidden <>' >&2; exit 2; fi\n",
+        "edit",
+        "pattern in the query",
+        "cannot-block",
+    ),
     "a report on a file": (
         "PostToolUse Write",
         BASH + "if grep -q a; then echo '<>rejected' >&2; exit 2; fi\n",

@@ -48,6 +48,11 @@ def test_only_the_hooks_own_error_counts(project, name):
     assert codes(tried(event, f"zorblint\n{text}", *options)) == ["missing-program"]
 
 
+def test_advice_on_an_error_is_no_admission():
+    assert tried("SessionStart", "echo 'Cannot find module errors mean: run npm ci' >&2") == []
+    assert codes(tried("SessionStart", "echo 'setup: Cannot find module zorb' >&2")) == ["reported-failure"]
+
+
 def test_a_library_of_the_hook_is_its_own(project):
     write(project / "hooks/run_tests.sh", "zorbrun\n")
     assert codes(tried("PreToolUse", "bash hooks/run_*.sh || exit 2")) == ["missing-program"]

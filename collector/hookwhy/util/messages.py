@@ -8,7 +8,10 @@ _REFUSAL = (
     r"|ブロック[:：し]|차단[됨합되]|已(?:阻止|拦截|攔截)|\bbloquead[oa]\b"
 )
 # What a report on a change has: a place in a file, a finding such as "blocking call", or a request to correct it.
-_REPORT = r"(?i)\A\S+\.\w+:|\bblocking (?:call|issue|error|problem|I/?O)|[.:;,] (?:please )?(?:remove|replace|fix) "
+_REPORT = (
+    r"(?i)\A\S+\.\w+:|\b(?:blocking|forbidden|prohibited|disallowed) (?:call|issue|error|problem|I/?O|pattern|import)"
+    r"|[.:;,] (?:please )?(?:remove|replace|fix) "
+)
 _CRASH = r"(?m)Traceback \(most recent call last\)|^\s+at .*:\d+:\d+"
 # How interpreters and common tools fail with exit 2, which most agents take for a block.
 _CANNOT_RUN = (

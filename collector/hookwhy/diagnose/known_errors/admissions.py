@@ -19,7 +19,7 @@ _OF_A_GUARD = (
     r"\b(?:error|exception) (?:in|during|while|running) (?:\S+ ){0,3}(?:check|validat|scan)\w*",
 )
 # These alone do not say that it gave up.
-_AN_ERROR = r"\b(?:No module named|Cannot find (?:module|package))\b"
+_AN_ERROR = r"\b(?:No module named\b|Cannot find (?:module|package)\b(?! [a-z]+ [a-z]))"
 _AN_ERROR_OF_A_GUARD = (
     rf"{_AN_ERROR}|\bimport error\b|\b(?:hook|guard) failed\b|^(?:\[[^\]]*\] )?(?:error|exception|fatal): "
     r"|(?:^|[:\]] |\()(?-i:(?:Key|Type|Attribute|Value|Name|Reference|JSONDecode)Error)[:(]"
