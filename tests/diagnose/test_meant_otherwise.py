@@ -84,6 +84,13 @@ TWINS = {
         "exec git rev-parse --show-toplevel",
         "prints nothing on WorktreeCreate",
     ),
+    "a misspelt function": (
+        "PreToolUse Bash",
+        BASH + "refuse() {\n  grep -q sudo && echo 'Not that' >&2 && exit 2\n}\n<>\nexit 0\n",
+        "refus",
+        "refuse",
+        "Write `refuse`",
+    ),
     "a task that a message names": (
         "Stop",
         BASH + "<>\nif ! npm run verify >&2; then\n  echo 'Run npm run verify' >&2\n  exit 2\nfi\n",

@@ -1,10 +1,13 @@
 """Words that a shell took for a program, and that their author never meant as one. Installing them is no fix."""
 
 import re
+from difflib import get_close_matches
 
 from hookwhy.scripts.reading import read_script
 from hookwhy.scripts.shell_logic import QUOTES_A_COMMAND
 from hookwhy.scripts.start_failure import StartFailure
+from hookwhy.shell.parser import parse
+from hookwhy.shell.syntax import Script
 
 _START = r"(?m:^|[;&|]|\b(?:if|then|do) ) *"
 _NAME_IS_VALUE = rf"\A(?!(?s:.*)(?:{_START}|\()NAME\b)(?s:.*)"
@@ -57,4 +60,11 @@ def not_a_program(failure: StartFailure, command: str) -> tuple[str, str] | None
         text = line[-1000:] if around.endswith(r"\Z") or not source else source.text
         if re.fullmatch(word, failure.name) and re.search(around.replace("NAME", re.escape(failure.name)), text):
             return clause, fix
+    script = (source.shell if source else parse(command)) or Script()
+    meant = get_close_matches(failure.name, script.functions, 1, 0.8)
+    if meant and meant[0] != failure.name and failure.name not in meant[0].split("_"):
+        return (
+            "is neither a program nor one of its functions",
+            f"Write `{meant[0]}`, or install a program of that name.",
+        )
     return None
