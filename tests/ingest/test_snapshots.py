@@ -92,3 +92,20 @@ def test_a_wrapped_command_finds_its_entry(home, settings, project):
     record.run(payload(), f"{project}/guard.sh", exit_code=1)
     record.store()
     assert details(home)[0].run.effect == "blocked"
+
+
+def test_only_its_own_folder_dates_a_deleted_script(home, settings, project):
+    record, old = Recorder(home), project / "hooks" / "old.sh"
+    old.parent.mkdir()
+    old.touch()
+    settings("./hooks/old.sh")
+    run_now(record, 0, "./hooks/old.sh")
+    record.store()
+    old.unlink()
+    folder = settings().parent
+    run_now(record, 0)
+    ran, other = time.time_ns() + 1_000_000, folder / "notes"
+    wait_for(lambda: other.touch() or other.unlink() or folder.stat().st_mtime_ns > ran)
+    record.store()
+    first, second = stored(RUNS)
+    assert first.event.snapshot != second.event.snapshot == second.snapshot

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import field, replace
 from functools import cached_property, lru_cache
+from pathlib import Path
 
 from hookwhy.agents.base import Agent
 from hookwhy.capture.spec import SOURCES_VARIABLE, STARTUP_VARIABLE
@@ -129,9 +130,8 @@ class SettingsHistory:
         if last and last.snapshot == snapshot and _present(last.files) == _present(loaded.files):
             last.until = max(last.until, seen_at)
         else:
-            since = max(*loaded.files.values(), last.until + 1 if last else 0, 0)
-            if last and _present(last.files).keys() - _present(loaded.files).keys():
-                since = max(since, *map(abs, loaded.files.values()), 0)  # a file was deleted at some point
+            gone = _present(last.files).keys() - _present(loaded.files).keys() if last else ()
+            since = max(*loaded.files.values(), *map(_deleted_by, gone), last.until + 1 if last else 0, 0)
             rows.append(Sighting(since, max(since, seen_at), snapshot, loaded.files))
         save_sighting(batch, name, rows[-1])
         return [_Sighting(**vars(row), entries=snapshot_entries(batch.db, row.snapshot)) for row in rows]
@@ -189,6 +189,13 @@ def _changed_at(path: str) -> int:
             return -(os.stat(os.path.dirname(path)).st_mtime_ns // 1000)
         except (OSError, ValueError):
             return 0
+
+
+def _deleted_by(path: str) -> int:
+    """The latest time at which it can have been deleted: when the nearest folder that is left last changed."""
+    left = next((str(each) for each in (Path(path), *Path(path).parents) if os.path.lexists(each)), path)
+    time = _changed_at(left)
+    return time if time > 0 else now()  # a link whose target is gone
 
 
 def _present(files: Mapping[str, int]) -> dict[str, int]:
