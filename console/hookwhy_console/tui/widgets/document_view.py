@@ -59,6 +59,7 @@ class DocumentView(ScrollView, can_focus=True):
         if self._rewind and document is self.document:
             self._rewind = False
             self.scroll_to(y=len(lines) * self._at_end, animate=False, immediate=True, force=True)
+            self.vertical_scrollbar.position = self.scroll_y  # Textual moves it only once it is shown
 
     def render_line(self, y: int) -> Strip:
         y, base = y + self.scroll_offset.y, self.rich_style
