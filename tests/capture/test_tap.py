@@ -110,6 +110,26 @@ def test_a_large_payload_left_unread_is_still_placed(launcher, home):
     assert detail.payload.cut
 
 
+@pytest.mark.parametrize("program", [["/bin/sh", "-c", "exit 2"], ["./missing"]])
+def test_a_payload_that_comes_just_after_the_hook_ended_is_recorded(launcher, program):
+    def is_placed():  # the tap's wait is short, so a slow machine may need several tries
+        with subprocess.Popen([launcher.direct, *program], stdin=subprocess.PIPE, bufsize=0) as hook:
+            with suppress(subprocess.TimeoutExpired):
+                hook.wait(0.15)
+            with suppress(BrokenPipeError):
+                hook.stdin.write(as_bytes(payload()))
+            was_waiting = hook.returncode is None
+        return was_waiting and stored(RUNS)[0].event.name == "PreToolUse"
+
+    assert any(is_placed() for _ in range(10))
+
+
+def test_a_payload_that_never_comes_does_not_hold_the_tap(launcher, home):
+    with subprocess.Popen([launcher.prefix, "exit 2"], stdin=subprocess.PIPE) as hook:
+        assert hook.wait(30) == 2
+    assert only_run(home).run.exit_code == 2
+
+
 def test_only_the_stored_copy_is_cut(launcher, home):
     sent = payload(command="start " + "x " * 3_000_000 + "end")
     assert outcome([launcher.prefix, "cat"], as_bytes(sent))[1] == as_bytes(sent)

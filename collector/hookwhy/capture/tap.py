@@ -29,6 +29,7 @@ CHUNK = 65536
 SURE_WRITE = 512 if sys.platform == "darwin" else 4096  # what a descriptor that polls writable takes without blocking
 DRAIN_LIMIT = 8 << 20  # more than any pipe or socket holds: past it, a child is still writing
 TICK_MS = 25
+PAYLOAD_WAIT_SECONDS = 0.5
 # bash prints this on starting. Behind a prefix, a prelude or BASH_ENV, so has the shell that started the tap.
 LOCALE_WARNING = b"%b: warning: setlocale: LC_ALL: cannot change locale (%b)"
 ENTER = __file__.rpartition("/")[0] + "/enter.py"
@@ -288,10 +289,16 @@ class Tap:
         self.status = (126 if isinstance(error, PermissionError) else 127) << 8
         self.outputs[1].keep(message)
         self.input.close_sink()
+        self.await_payload()
         while self.input.source >= 0 and self.input.size < DRAIN_LIMIT and select.select([0], [], [], 0.05)[0]:
             self.input.read()
         self.finish(f"errno={error.errno}", f"wait_status={self.status}", f"exited={self.record.elapsed()}")
         posix.write(2, message)
+
+    def await_payload(self) -> None:
+        """Wait for a busy agent to begin the payload, without which the run has no session or event."""
+        if self.input.source >= 0 and not self.input.size and not posix.isatty(0):
+            select.select([0], [], [], PAYLOAD_WAIT_SECONDS)
 
     def supervise(self) -> None:
         while self.status < 0:
@@ -302,6 +309,7 @@ class Tap:
                 self.status = status
         ending = (f"wait_status={self.status}", f"exited={self.record.elapsed()}")
         self.pid = 0
+        self.await_payload()
         limit = sum(stream.size for stream in self.streams) + DRAIN_LIMIT
         while sum(stream.size for stream in self.streams) < limit:
             waiting = any(stream.pending for stream in self.outputs)
@@ -434,7 +442,7 @@ def peek() -> bytes:
     """Return the first bytes on a socket at stdin without consuming them. An agent sends them at once."""
     import _socket
 
-    if not select.select([0], [], [], 0.5)[0]:
+    if not select.select([0], [], [], PAYLOAD_WAIT_SECONDS)[0]:
         return b""
     stdin = _socket.socket(fileno=0)
     try:

@@ -11,6 +11,8 @@
 
 enum { FOLDER, HOME, PYTHON, AGENT, VARIABLES, PAYLOAD_VARIABLE, AGENT_PID, OPTIONS, LOCALE, COMMAND, PROGRAM, ARGV };
 
+enum { PAYLOAD_WAIT_MS = 500 };
+
 static char **given;
 static pid_t hook;
 static bool may_be_server;
@@ -62,7 +64,7 @@ static bool is_json_rpc(const char *data, size_t length) {
 /* An MCP server comes through a shell prefix too. Its client's first message, sent at once, gives it away. */
 static bool is_server(void) {
     char *start = streams[0].chunk;
-    ssize_t length = poll(&(struct pollfd){0, POLLIN, 0}, 1, 500) > 0 ? recv(0, start, CHUNK, MSG_PEEK) : 0;
+    ssize_t length = poll(&(struct pollfd){0, POLLIN, 0}, 1, PAYLOAD_WAIT_MS) > 0 ? recv(0, start, CHUNK, MSG_PEEK) : 0;
     return length > 0 && is_json_rpc(start, length);
 }
 
@@ -196,6 +198,12 @@ static int supervise(void) {
     return status;
 }
 
+/* A hook can end before a busy agent has begun to write its payload, without which the run has no session or event. */
+static void await_payload(void) {
+    if (streams[0].source >= 0 && !streams[0].size && !isatty(0))
+        poll(&(struct pollfd){0, POLLIN, 0}, 1, PAYLOAD_WAIT_MS);
+}
+
 static void finish(const char *ending) {
     char fields[160];
     for (int number = 0; number < 3; number++)
@@ -256,6 +264,7 @@ void run_hook(char **arguments) {
     wake_collector();
     int status = supervise();
     snprintf(ending, sizeof ending, "wait_status=%d\nexited=%.2f\n", status, elapsed_ms());
+    await_payload();
     drain();
     if (!output_is_open()) {
         finish(ending);
