@@ -115,3 +115,13 @@ def test_the_command_given_for_another_configuration_folder_reaches_it(project, 
         advice = claude.uninstall("--user").output.splitlines()[-1].partition(": ")[2]
         subprocess.run(advice.replace("hookwhy uninstall", f"{HOOKWHY} uninstall --yes"), shell=True, check=True)
     assert attachments(Home.locate()) == []
+
+
+def test_the_command_that_picks_up_a_newer_hook_names_the_other_configuration_folder(project, user_home):
+    gemini, folder = Attacher("gemini", project), user_home / "work"
+    gemini.file = gemini.write(gemini.settings("./guard.sh"), folder / ".gemini" / "settings.json")
+    with mock.patch.dict(os.environ, {"GEMINI_CLI_HOME": str(folder)}):
+        gemini.install("--user")
+        gemini.add_hook("./newer.sh")
+        assert "`hookwhy install gemini --user`" in gemini.status().unrecorded[0].why
+    assert f"`env GEMINI_CLI_HOME={folder} hookwhy install gemini --user`" in gemini.status().unrecorded[0].why

@@ -52,21 +52,23 @@ class Receipt:
     def target(self, project: str | None = None) -> InstallTarget:
         """Return the install target. A user-scope attachment applies to every project, so it uses `project`."""
         here = project if project and self.scope is Scope.USER else self.project
-        return InstallTarget(
-            AgentContext(here, self.env), self.scope, tuple(map(Path, self.files)), self.launcher, self.witness_only
-        )
+        context, files = AgentContext(here, self.env), tuple(map(Path, self.files))
+        return InstallTarget(self.agent, context, self.scope, files, self.launcher, self.witness_only, self._selector())
 
     def command(self, verb: str = "install") -> str:
-        """The command for this attachment, with any variables that select it and that this shell has otherwise."""
-        command, here = self.installer.command(self.scope, verb), self.installer.context(self.project, os.environ, {})
+        return self.target().command(verb)
+
+    def _selector(self) -> tuple[str, ...]:
+        """Return `env` with the variables that select this attachment and that this shell has otherwise, if any."""
+        here = self.installer.context(self.project, os.environ, {})
         if self.scope is Scope.PROJECT or _real(self.files) == _real(self._files(here.env)):
-            return command
+            return ()
         differing = (name for name in sorted({*self.env, *here.env}) if self.env.get(name) != here.env.get(name))
         # A variable counts if changing it alone moves the files.
         moving = [name for name in differing if self._files({**self.env, name: here.env.get(name, "")}) != self.files]
         unset = [f"-u {name}" for name in moving if name not in self.env]
         given = [f"{name}={shlex.quote(self.env[name])}" for name in moving if name in self.env]
-        return " ".join([*["env"] * bool(moving), *unset, *given, command])
+        return ("env", *unset, *given) if moving else ()
 
     def _files(self, env: Mapping[str, str]) -> tuple[str, ...]:
         return tuple(map(str, self.installer.files(AgentContext(self.project, env), self.scope)))

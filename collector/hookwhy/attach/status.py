@@ -139,9 +139,6 @@ def inspect(receipt: Receipt, home: Home, project: str) -> Attachment:
                     cause = f"a hook on {entry.event} is recorded although {READS_PARENT}"
                     fix = f"Run `{receipt.command()}` in {target.context.project} to leave it unwrapped."
                     issues.append(Issue(Impact.HARMFUL, cause, fix, entry.file, entry.line))
-    for verb in ("install", "uninstall"):  # the installer's own fixes do not know what this shell's variables are
-        plain, whole = f"`{installer.command(receipt.scope, verb)}", f"`{receipt.command(verb)}"
-        issues = [replace(each, fix=each.fix.replace(plain, whole)) for each in issues]
     marker, since = _marker(receipt)
     stops = sorted((t for t in issues if t.kind in STOPS_RECORDING), key=lambda issue: issue.kind not in BREAKS_AGENT)
     return Attachment(

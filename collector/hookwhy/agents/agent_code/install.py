@@ -44,14 +44,14 @@ class AgentCodeInstaller(PreludeInstaller):
         chosen = next((editor for editor in editors.values() if self._has_own_list(editor)), highest)
         if target.scope is Scope.PROJECT and not self._has_own_list(chosen):
             if below := [entry for entry in config.entries if Path(entry.file) == user_settings(target.context)]:
-                first = f"`{self.command(target.scope, 'uninstall')}` and " * chosen.has("hooks")
+                first = f"`{target.command('uninstall')}` and " * chosen.has("hooks")
                 raise HookwhyError(
                     f"A hooks list in this project would switch off the {count(len(below), 'hook')} in "
-                    f"{below[0].file}, so nothing was changed. Run {first}`{self.command(Scope.USER)}`."
+                    f"{below[0].file}, so nothing was changed. Run {first}`{target.command(scope=Scope.USER)}`."
                 )
             warnings.append(
                 f"agent-code reads one hooks list only, and it will be the one in {chosen.path}. "
-                f"Add hooks there; or, after adding one to another file, run `{self.command(target.scope)}` again."
+                f"Add hooks there; or, after adding one to another file, run `{target.command()}` again."
             )
         for editor in editors.values():
             if editor is not chosen:
@@ -61,7 +61,7 @@ class AgentCodeInstaller(PreludeInstaller):
         return warnings
 
     def issues(self, target: InstallTarget, editors: Editors, config: HookConfig) -> list[Issue]:
-        again = f"Run `{self.command(Scope.PROJECT)}` in {target.context.project}."
+        again = f"Run `{target.command(scope=Scope.PROJECT)}` in {target.context.project}."
         witnesses = [handler.entry for handler in handlers_of(self.agent, target.context) if handler.is_witness]
         in_force = next((Path(entry.file) for entry in witnesses if not entry.off), None)
         if in_force is None:

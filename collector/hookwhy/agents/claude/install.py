@@ -88,7 +88,7 @@ class ClaudeInstaller(WitnessInstaller):
             return []
         warnings = [
             f"Claude Code will start its hooks and MCP servers through {script}; the shell text after it lets Bash "
-            f"calls go past. Do not delete that folder before `{self.command(target.scope, 'uninstall')}`."
+            f"calls go past. Do not delete that folder before `{target.command('uninstall')}`."
         ]
         if chain:
             warnings.append(f"Your own prefix, {chain}, stays in force: hookwhy's passes every command on to it.")
@@ -129,7 +129,7 @@ class ClaudeInstaller(WitnessInstaller):
     def issues(self, target: InstallTarget, editors: Editors, config: HookConfig) -> list[Issue]:
         (editor,) = editors.values()
         layers, found = read_layers(target.context), super().issues(target, editors, config)
-        prefix, again = editor.get(*_PREFIX), f"Run `{self.command(target.scope)}`"
+        prefix, again = editor.get(*_PREFIX), f"Run `{target.command()}`"
         if switch := find_switch(target.context, layers, ()):
             found.append(Issue(Impact.NOT_RECORDING, switch.message, switch.fix, switch.file or None))
         if not _is_ours(prefix):
@@ -140,7 +140,7 @@ class ClaudeInstaller(WitnessInstaller):
         if not (os.access(prefix, os.X_OK) and os.access(script, os.X_OK)):
             lost = "hook, command or server" if is_path else "MCP server"
             cause = f"its prefix {script} is gone or cannot be run, so Claude Code can start no {lost}"
-            fix = f"{again}, or `{self.command(target.scope, 'uninstall')}`."
+            fix = f"{again}, or `{target.command('uninstall')}`."
             return [Issue(Impact.BROKEN, cause, fix), *found]
         if is_path and in_force(layers, "sandbox", "enabled")[1]:
             cause = f"every Bash call fails if the sandbox cannot read {script}"
@@ -151,7 +151,8 @@ class ClaudeInstaller(WitnessInstaller):
         file, winner = in_force(layers, *_PREFIX)
         if file and not _is_ours(winner) and file.path != editor.path:
             cause = f'the prefix "{winner}" in {file.path} outranks hookwhy\'s, so only events are recorded'
-            fix = f"Run `{self.command(Scope.PROJECT)}` in {target.context.project}, which keeps that prefix in force."
+            here = f"`{target.command(scope=Scope.PROJECT)}` in {target.context.project}"
+            fix = f"Run {here}, which keeps that prefix in force."
             found.append(Issue(Impact.INCOMPLETE, cause, "Ask your administrator." if file.scope == "managed" else fix))
         return found
 

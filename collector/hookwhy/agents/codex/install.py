@@ -74,7 +74,7 @@ class CodexInstaller(PreludeInstaller):
             found = [Issue(Impact.UNAPPROVED if blocker else Impact.INCOMPLETE, cause, f"Approve them {_WHERE}.")]
         if guards := len(waiting) - witnesses:
             cause = f"Codex skips {count(guards, 'wrapped hook')} of yours until approved"
-            fix = f"Approve them {_WHERE}, or undo this with `{self.command(target.scope, 'uninstall')}`."
+            fix = f"Approve them {_WHERE}, or undo this with `{target.command('uninstall')}`."
             found.append(Issue(Impact.HARMFUL, cause, fix))
         return found
 

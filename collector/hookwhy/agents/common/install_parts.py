@@ -178,14 +178,14 @@ class PreludeInstaller(WitnessInstaller):
             return entry.unseen
         if is_here:
             reason = self.reason_to_leave(target, entry, config)
-            return reason or f"it is newer than the install; `{self.command(target.scope)}` picks it up"
+            return reason or f"it is newer than the install; `{target.command()}` picks it up"
         for scope in Scope:
             if entry.file in map(str, self.files(target.context, scope)):
-                return f"it is in the {scope} scope, which `{self.command(scope)}` covers"
+                return f"it is in the {scope} scope, which `{target.command(scope=scope)}` covers"
         if entry.unseen and self.is_borrowed(entry):
             return entry.unseen
         if entry.scope in ("project", "local"):
-            return f"it is in another folder's settings; run `{self.command(Scope.PROJECT)}` there"
+            return f"it is in another folder's settings; run `{target.command(scope=Scope.PROJECT)}` there"
         return f"hookwhy leaves {entry.scope} hooks as they are"
 
 

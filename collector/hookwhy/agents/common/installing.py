@@ -30,13 +30,21 @@ class Scope(StrEnum):
 class InstallTarget:
     """One attachment, made or about to be."""
 
+    agent: str
     context: AgentContext
     scope: Scope
     files: tuple[Path, ...]
     launcher: Launcher
     witness_only: bool = False
+    selected_by: tuple[str, ...] = ()  # the `env` command that makes this shell find these files, if it needs one
     unwrappable: frozenset[str] = frozenset()  # the commands that recording would change
     is_planned: bool = False  # its launcher is yet to be written
+
+    def command(self, verb: str = "install", scope: Scope | None = None) -> str:
+        """Return the command for this attachment, or for the agent's attachment in another scope."""
+        scope = scope or self.scope
+        start = self.selected_by if scope is self.scope else ()
+        return " ".join([*start, "hookwhy", verb, self.agent, *["--user"] * (scope is Scope.USER)])
 
 
 @dataclass(frozen=True)
@@ -119,9 +127,6 @@ class Installer:
         """Why the agent cannot read this file."""
         issues = () if editor.original is None else editor.issues
         return next((issue for issue in issues if issue.kind not in self.tolerated), None)
-
-    def command(self, scope: Scope, verb: str = "install") -> str:
-        return f"hookwhy {verb} {self.agent.name}" + " --user" * (scope is Scope.USER)
 
     def witnessed(self) -> list[str]:
         return [name for name, spec in self.agent.events.items() if spec.witnessed]

@@ -109,7 +109,7 @@ class OpenCodeInstaller(Installer):
 
     def issues(self, target: InstallTarget, editors: Editors, config: HookConfig) -> list[Issue]:
         first, last = (list_at(editor.get("plugin")) for editor in _targets(editors))
-        again = f"Run `{self.command(Scope.USER)}`."
+        again = f"Run `{target.command(scope=Scope.USER)}`."
         if "last" not in map(side_of, last):
             return [Issue(Impact.NOT_RECORDING, "hookwhy's last plugin is not listed", again)]
         if [*map(side_of, first[:1] + last[-1:])] != list(_SIDES):

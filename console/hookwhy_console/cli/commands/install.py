@@ -70,7 +70,7 @@ def _report(plan: InstallPlan, home: Home, project: str, masker: Masker) -> None
     what = describe(plan.receipt)
     if plan.changes:
         say(f"Attached to {what}. Start a new session, and run `hookwhy` to watch it.")
-        say(f"To undo this: {plan.receipt.installer.command(plan.receipt.scope, 'uninstall')}")
+        say(f"To undo this: {plan.receipt.command('uninstall')}")
     elif plan.receipt.files:
         repair = "Nothing to change." if plan.launcher_is_current else "Its launcher is repaired."
         say(f"Already attached to {what}. {repair}")
