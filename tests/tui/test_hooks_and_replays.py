@@ -70,6 +70,8 @@ async def test_t_shows_the_lines_that_a_replay_ran(home, shop):
         await user.sees("runs the command above")
         await user.press("t")
         await user.sees("Trace", "guard-shell.sh:2 exit 2", "→ exit 2")
+        pane = user.app.screen.pane
+        await user.until(lambda: pane.vertical_scrollbar.position == pane.max_scroll_y > 0)
 
 
 async def test_another_hook_can_be_tried_on_an_event_that_none_answered(home, shop):
