@@ -25,7 +25,7 @@ _MOST = 300  # of one script
 def endings(texts: Sequence[ScriptText]) -> Iterator[Ending]:
     for source in (each for each in texts if each.is_legible):
         command = texts[0].text if source.path else ""
-        for each in (_shell(source.shell, source.path) if source.shell else followed(source)[1])[:_MOST]:
+        for each in (_shell(source.shell, source.path) if source.shell else followed(source).endings)[:_MOST]:
             if _TO_STDERR.search(command):
                 each = replace(each, streams=["", "".join(each.streams)])
             if each.exit_code and (_TRAPS_EXIT.search(source.text) or _RECODES.search(command)):
@@ -63,7 +63,7 @@ def _branch(
         is_conditional = command.depth > 0 and not command.in_else and not command.function
         if (code := inline_code(command)) and not command.stdout:
             is_passed_on = command is last or (is_strict and not command.tested) or following[command] == ["exit", "$?"]
-            for inner in followed(code, inline_input(command))[1]:
+            for inner in followed(code, inline_input(command)).endings:
                 line = line_of_inline_code(command, inner.line)
                 inner = replace(inner, file=file, line=line, is_last=False, in_subshell=not is_passed_on)
                 is_kept = is_passed_on or (inner.exit_code == 2 and not command.tested)

@@ -9,13 +9,13 @@ from hookwhy.scripts.assumed_forms import relative_paths, transcript_role
 from hookwhy.scripts.built_replies import changed_input, lines_in_json, printed_object
 from hookwhy.scripts.code_logic import code_logic
 from hookwhy.scripts.early_exits import last_test, strict_exit
+from hookwhy.scripts.flow.results import followed
 from hookwhy.scripts.hazard import Hazard, HazardKind
 from hookwhy.scripts.imports import missing_imports
 from hookwhy.scripts.loading import module_system, no_entry_point, unreadable
 from hookwhy.scripts.needs import missing_folder, missing_needs
 from hookwhy.scripts.nested_agents import starts_agent
 from hookwhy.scripts.portability import foreign_commands
-from hookwhy.scripts.python_code import lost_exit, parse_python
 from hookwhy.scripts.reading import ScriptText, as_written, joined
 from hookwhy.scripts.searches import broken_searches
 from hookwhy.scripts.shell_logic import shell_logic
@@ -46,8 +46,8 @@ def hazards(agent: Agent, entry: HookEntry, context: AgentContext) -> Iterator[H
         for line, message, fix in code_logic(source) if source.is_legible else ():
             yield Hazard(HazardKind.LOGIC, message, fix, source.path, line)
         yield from _unloadable(agent, entry, context, source, texts)
-        if source.language == "python" and (tree := parse_python(source.text)) and (lost := lost_exit(tree)):
-            yield Hazard(HazardKind.LOST_EXIT, f"{lost[0]}, so it never blocks", lost[1], source.path, lost[2])
+        for line, message, fix in followed(source).lost_exits[:1]:
+            yield Hazard(HazardKind.LOST_EXIT, message, fix, source.path, line)
         yield from changed_input(agent, entry, source)
         yield from relative_paths(agent, source)
         if source.shell and source.shell.understood:

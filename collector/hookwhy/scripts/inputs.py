@@ -35,6 +35,13 @@ _NO_CHOICE = re.compile(r"\} *(?::.*)?= |\A(?!.*(?:// *\(*\.|\|\|.*jq ))(?:.*?\b
 # Nor do those in one formatted string or `print`, unless it has a default, a condition or a nested `get`.
 _FORMATS = re.compile(r"""\bf["']|`.*\$\{|\\\(\.|\bprint\(""")
 _CHOICE = re.compile(r"//|\|\||\?\?|\b(?:or|if)\b| \? |\.get\([^)]*\.get\(")
+_MODES = (
+    r"""["'](--?\w[\w-]*)["'] (?:not )?in \S*arg[vs]""",
+    r"""(?:arg[vs]\S{0,12}\.includes|add_argument)\(\s*["'](--?\w[\w-]*)""",
+    r"""FIRST(?:(?::-[\w-]*)?\}?" [=!]?= | [=!]==? )["']?([\w-]+)""",
+    r"(?m)^\s*(?:-\w\|)?(--\w[\w-]*)\)",
+)
+_NO_MODES = ("--help", "-h", "--debug", "--verbose", "-v", "--version", "--dry-run")
 _BRANCH_LINES = 10
 _TESTS_TYPE = re.compile(r"""isinstance|typeof|type *==|\btry (?:\(|from)""")
 
@@ -130,6 +137,8 @@ def _fields(
         is_of_an_event = any(missing == (name,) for each in sets.payload_fields.values() for name in each)
         if _is_in_dead_branch(read, texts, payload) or (is_of_an_event and re.search(_IS_THERE % missing, line)):
             continue
+        if good and _is_of_another_mode(agent, missing, read, texts):
+            continue
         told.add(missing)
         if _is_read(right, missing, good, everything) if right else is_fallback:
             continue
@@ -161,6 +170,23 @@ def _is_in_dead_branch(read: FieldRead, texts: Sequence[ScriptText], payload: Se
     is_live = {line: not set(names).isdisjoint(payload.tools) for names, line in branches}
     own = max((line for line in is_live if 0 <= read.line - line <= _BRANCH_LINES), default=None)
     return own is not None and not is_live[own] and any(is_live.values())
+
+
+def _is_of_another_mode(agent: Agent, path: FieldPath, read: FieldRead, texts: Sequence[ScriptText]) -> bool:
+    """A field of another event or tool, in a script whose arguments choose what it does."""
+    sets, source = agent.closed_sets, next((each for each in texts[1:] if each.path == read.file), None)
+    tables = {(): sets.payload_fields, (sets.input_field,): sets.tool_inputs, (sets.result_field,): sets.tool_results}
+    if not source or not any(path[-1] in names for names in tables.get(path[:-1], {}).values()):
+        return False
+    return any(each[1] not in (*texts[0].text.split(), *_NO_MODES) for each in _modes(source))
+
+
+def _modes(source: ScriptText) -> Iterator[re.Match[str]]:
+    """Each option or word that a script looks for in its arguments."""
+    first = r'"?\$\{?1\b' if source.shell else r"argv\[[12]\]"
+    holders = "|".join((first, *(rf"\b{name}\b" for name in re.findall(rf"(\w+) ?= ?\S*{first}", source.text))))
+    for pattern in _MODES:
+        yield from re.finditer(pattern.replace("FIRST", f"(?:{holders})"), source.text)
 
 
 def _is_of_another(agent: Agent, path: FieldPath, context: AgentContext) -> bool:

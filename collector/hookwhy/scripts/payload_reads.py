@@ -25,7 +25,7 @@ def payload_reads(texts: Sequence[ScriptText]) -> list[FieldRead]:
                 replace(each, file=source.path, line=command.line, is_shared=command.in_library)
                 for each in _reads(command)
             )
-        found += followed(source)[0]
+        found += followed(source).reads
     return [each for each in found if each.path]
 
 
@@ -49,7 +49,7 @@ def _reads(command: Command) -> Iterator[FieldRead]:
         given, pasted = inline_input(command), [part for word in command.words for part in word.parts if part.inner]
         if _QUOTED_VARIABLE.search(code.text) and [_value(Word((each,))) for each in pasted] == [()]:
             code, given = replace(code, text=_QUOTED_VARIABLE.sub("loads(input())", code.text)), ProgramInput()
-        yield from followed(code, given)[0]
+        yield from followed(code, given).reads
     elif (base := _given(command)) is None:
         return
     elif program := jq_program(command):

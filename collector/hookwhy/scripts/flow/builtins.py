@@ -38,6 +38,8 @@ def function_result(name: str, given: list[Values], options: dict[str | None, Va
     payload = payload_in(first)
     if name in ("json.load", "json.loads", "JSON.parse"):
         return (Payload(payload.path),) if payload and payload.is_text else ANY
+    if name == "int" and all(type(each) is int for each in first):
+        return first
     if name == "dict" and not given:
         return (Members({key or UNKNOWN: values for key, values in options.items()}),)
     if name in ("json.dumps", "JSON.stringify"):
@@ -85,6 +87,8 @@ def method_result(owner: Values, name: str, given: list[Values]) -> Values | Non
 
 def attribute(owner: object, name: str, stdin: Values) -> Values:
     """Of anything but an object of the program's own and the parsed payload."""
+    if isinstance(owner, int) and name == "value":  # a member of an `IntEnum`
+        return (owner,)
     if isinstance(owner, External) and len(owner.name) < 60:
         return external(f"{owner.name}.{name}", stdin)
     return (owner,) if isinstance(owner, Payload) and owner.is_text and name in _SAME_TEXT else ANY

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from functools import partial
 
 from hookwhy.scripts.ending import Ending
-from hookwhy.scripts.flow.output import Output, Segment
+from hookwhy.scripts.flow.output import Output, Segment, exit_codes
 from hookwhy.scripts.flow.values import (
     ANY,
     MOST_VALUES,
@@ -31,6 +31,7 @@ _STARTS_PROGRAM = re.compile(r"(?:.*\.)?(?:exec(?:File)?Sync|execAsync|check_cal
 DEBUGGING = re.compile(r"(?i)debug|verbose|trace$|dbg")
 _NO_PROGRAM = re.compile(r"Timeout|NotFound|OSError|^Exception")
 _IDLE = (ast.Return, ast.For, ast.Pass, ast.Assign, ast.AnnAssign)  # these leave a branch that only prints alone
+_MAY_KEEP_EXIT = re.compile(r"SystemExit|raise|return (?![01N])|exit\([a-z]")  # in a handler
 _MOST_STEPS, _DEEPEST = 50_000, 80
 Way = Callable[[], object]
 
@@ -57,8 +58,12 @@ class Control(ABC):
         self.file, self.output, self.state = file, Output(file), State.RUNNING
         self.frame = Activation(Namespace(file))
         self.steps = self.depth = 0
+        self.inputs = 0  # how many values so far were stdin or an inner field of the payload
         self.line = 1  # of the expression in the script that is being followed
         self.catching = 0  # how many `try` blocks are open
+        self.raised: list[int | None] = []  # the code of each `SystemExit` so far
+        self.lost_exits: list[tuple[int, str, str]] = []
+        self.options: dict[str, set[str]] = {}  # the command-line options that a variable stands for
         self._undo: list[tuple[Namespace, str, Values | None]] = []
 
     @abstractmethod
@@ -92,6 +97,7 @@ class Control(ABC):
             self.output.may_fail()
         values = step() if is_within else None
         self.depth -= 1
+        self.inputs += any(isinstance(each, Payload) and (each.is_text or each.path[1:]) for each in values or ())
         return values or ANY
 
     def statement(self, node: ast.AST) -> None:
@@ -126,11 +132,24 @@ class Control(ABC):
                 self.choose(test, lambda: None, lambda: self.throw(self.value(error)))
             case ast.Global(names) | ast.Nonlocal(names):
                 self.frame.scope.outer.update(names)
+            case ast.Expr(ast.Call(ast.Name("main"))):
+                if 2 in exit_codes(self.value(node)):
+                    cause = "returns 2 from `main` and does not exit with it, so it never blocks"
+                    self.lose(node.lineno, cause, "Exit with its result, as in `sys.exit(main())`.")
             case _:
                 self.value(node)
 
+    def lose(self, line: int, cause: str, fix: str) -> None:
+        """Note an exit status that never leaves the script."""
+        self.lost_exits += [(line, cause, fix)] * (self.frame.scope.file == self.file)
+
+    def name_option(self, target: ast.expr, value: ast.expr | None) -> None:
+        if isinstance(target, ast.Name):
+            self.options[target.id] = _flags(value) if isinstance(value, ast.Compare | ast.Call) else set()
+
     def choose(self, test: ast.expr, if_true: Way, if_false: Way) -> None:
         """A test is decided only by a function's arguments: any other variable may have changed in a loop."""
+        inputs = self.inputs
         holds, names = truth(self.value(test)), [dotted(each) for each in ast.walk(test)]
         if any(map(_IS_MAIN.match, names)):
             holds = self.frame.scope.file == self.file and (holds is not False)
@@ -139,11 +158,13 @@ class Control(ABC):
             (if_true if holds else if_false)()
         else:
             outer = self.output.segment
-            flags = _flags(test, names)
+            flags = self.options.get(names[0]) or _flags(test)
             is_an_option = bool(flags) and flags.isdisjoint(self.flags)
             is_muted = outer.is_muted or is_an_option or any(map(DEBUGGING.search, names))
+            is_about_input = self.inputs > inputs and not isinstance(test, ast.UnaryOp)
             if_true, if_false = self.narrowed(test, True, if_true), self.narrowed(test, False, if_false)
-            self.fork((if_true, Segment(False, True, is_muted)), (if_false, self.inner(outer.is_default)))
+            taken = Segment(False, True, is_muted, is_about_input=is_about_input)
+            self.fork((if_true, taken), (if_false, self.inner(outer.is_default)))
 
     def narrowed(self, test: ast.expr, holds: bool, way: Way) -> Way:
         """That branch, with only those values of the tested variable that can lead to it."""
@@ -217,23 +238,40 @@ class Control(ABC):
         """A handler reports the hook's own failure, unless a program that the hook starts has failed."""
         calls = (each for statement in node.body[:4] if not hasattr(statement, "body") for each in ast.walk(statement))
         is_check = any(_STARTS_PROGRAM.fullmatch(dotted(each)) for each in calls)
-        start, outer = self.output.before, self.output.segment
+        start, outer, earlier = self.output.before, self.output.segment, len(self.raised)
         self.catching += bool(node.handlers)
         self.run(node.body)
         self.catching -= bool(node.handlers)
+        raised = set(self.raised[earlier:])
         self.run(node.orelse)
         reached, self.output.before = self.state, self.output.before | start
         ways: list[tuple[Way, Segment]] = [(partial(setattr, self, "state", reached), self.inner(False))]
         for each in node.handlers:
             is_own = not is_check or any(_NO_PROGRAM.search(dotted(name)) for name in ast.walk(each.type or ast.Pass()))
-            ways.append((partial(self.run, each.body), Segment(False, True, outer.is_muted or is_own)))
+            ways.append((partial(self.handle, node, each, raised), Segment(False, True, outer.is_muted or is_own)))
         self.fork(*ways)
         if reached is not State.RUNNING and self.state is State.RUNNING:
             self.output.close()
             self.output.segment = replace(self.inner(False), is_muted=outer.is_muted)
-        reached, self.state = self.state, State.RUNNING
+        reached, self.state, later = self.state, State.RUNNING, len(self.raised)
         self.run(node.finalbody)
+        if 2 in raised and self.raised[later:] == [0] and self.state is State.EXITED:
+            cause = "replaces its own exit 2 in `finally`, so it never blocks"
+            self.lose(node.finalbody[-1].lineno, cause, "Exit 0 after that block.")
         self.state = max(reached, self.state, key=lambda each: each.value)
+
+    def handle(self, node: ast.Try, handler: ast.ExceptHandler, raised: set[int | None]) -> None:
+        """A handler for every exception takes the place of the exits in its `try`, whose codes are `raised`."""
+        earlier, kind = len(self.raised), dotted(handler.type) if handler.type else None
+        self.run(handler.body)
+        if kind not in (None, "BaseException") or not raised or _MAY_KEEP_EXIT.search(_caught(node, handler)):
+            return
+        codes, how = set(self.raised[earlier:]), f"`except {kind}`" if kind else "a bare `except:`"
+        fix = "Write `except Exception:`."
+        if 2 in raised and codes <= {0, 1}:
+            self.lose(handler.lineno, f"catches its own exit 2 with {how}, so it never blocks", fix)
+        elif 0 in raised and codes == {2} and self.state is State.EXITED:
+            self.lose(handler.lineno, f"catches its own exit 0 with {how}, and exits 2 in its place", fix)
 
     def give(self, values: Values) -> None:
         if self.state is not State.RUNNING:
@@ -254,8 +292,14 @@ class Control(ABC):
         self.state = State.EXITED
 
 
-def _flags(test: ast.expr, names: Sequence[str]) -> set[str]:
+def _caught(node: ast.Try, handler: ast.ExceptHandler) -> str:
+    """The code of a handler, after the exceptions of all the handlers."""
+    return "\n".join(map(ast.unparse, (*(each.type for each in node.handlers if each.type), *handler.body)))
+
+
+def _flags(test: ast.expr) -> set[str]:
     """The command-line options that a condition asks for, in `argv` or as argparse has parsed them."""
+    names = [dotted(each) for each in ast.walk(test)]
     if re.fullmatch(r"args\.\w+", names[0]):
         return {"--" + names[0].removeprefix("args.").replace("_", "-")}
     texts = (str(each.value) for each in ast.walk(test) if isinstance(each, ast.Constant))

@@ -13,6 +13,7 @@ from hookwhy.scripts.flow.control import Control
 from hookwhy.scripts.flow.values import (
     ANY,
     Closure,
+    EnumMember,
     External,
     FieldPath,
     FieldRead,
@@ -149,9 +150,11 @@ class Expressions(Control):
             case ast.Assign(targets, value):
                 values = self.value(value)
                 for each in targets:
+                    self.name_option(each, value)
                     self.bind(each, values, declares=False)
                 return values
             case ast.AnnAssign(target, _, value) | ast.NamedExpr(target, value):
+                self.name_option(target, value)
                 self.bind(target, values := self.value(value), declares=True)
                 return values
             case ast.AugAssign(target, operator, value):
@@ -163,11 +166,14 @@ class Expressions(Control):
                     self.defined.setdefault(node, closure)
                 self.store(scope, node.name, (closure,))
                 return (closure,)
-            case ast.ClassDef(name, body=body):
+            case ast.ClassDef(name, bases, body=body):
                 self.frame.scope = inner = Namespace(scope.file, scope)
                 self.run(body)
                 self.frame.scope = scope
-                self.store(scope, name, (Members(dict(inner.names), is_class=True),))
+                members = dict(inner.names)
+                if list(map(self.value, bases)) == [(External("enum.Enum"),)]:
+                    members = {key: (EnumMember({"value": values, UNKNOWN: ANY}),) for key, values in members.items()}
+                self.store(scope, name, (Members(members, is_class=True),))
             case ast.Import(names):
                 for alias in names:
                     name = alias.name if alias.asname else alias.name.partition(".")[0]

@@ -6,8 +6,12 @@ from dataclasses import field, replace
 from hookwhy.scripts.ending import UNKNOWN, Ending
 from hookwhy.scripts.flow.values import Payload, ReturnedCode, Values, text_of
 from hookwhy.util.classes import dataclass
+from hookwhy.util.messages import sounds_like_refusal
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_OBJECTS = re.compile(
+    r"(?i)(?:^|[.:!] )\W*(?:do not|don't|never|use)\b|\b(?:dangerous|protected|(?:test|check|lint)s? (?:are )?fail)"
+)
 
 
 @dataclass
@@ -18,6 +22,7 @@ class Segment:
     is_conditional: bool = False
     is_muted: bool = False  # it reports the hook's own failure, or is for debugging or for an option
     is_alone: bool = True  # so far it has only printed
+    is_about_input: bool = False  # its condition has found something in the tool's input
     file: str | None = None  # whose condition it is under
     endings: list[Ending] = field(default_factory=list)  # more than one after a reply that has alternatives
 
@@ -53,7 +58,7 @@ class Output:
 
     def exit(self, values: Values) -> None:
         self.acts += 1
-        codes = {_code(each) for each in values}
+        codes = exit_codes(values)
         if 2 in codes or (codes - {0} and not self.segment.is_muted):
             self.may_fail()
         if self.segment.is_muted:
@@ -62,6 +67,9 @@ class Output:
             for each in status.endings:
                 each.exit_code = status.code
         if isinstance(values[0], str) and values[0] != UNKNOWN and len(values) == 1:
+            said = " ".join((*(text for each in self.segment.endings for text in each.streams), values[0]))
+            if not (self.segment.is_about_input or sounds_like_refusal(said) or _OBJECTS.search(said)):
+                return  # the usual way for a program to report its own failure
             self.write(values, to_stderr=True)
         if all(isinstance(each, ReturnedCode) for each in values):
             return
@@ -94,6 +102,11 @@ class Output:
         self.segment.endings.append(ending)
         self.before |= {ending}
         self.always |= {ending} if self.segment.is_default and self.segment.file is None else set()
+
+
+def exit_codes(values: Values) -> set[int | None]:
+    """None stands for one that is computed."""
+    return set(map(_code, values))
 
 
 def _code(value: object) -> int | None:

@@ -11,16 +11,18 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice
 
-from hookwhy.scripts.ending import UNKNOWN, Ending
+from hookwhy.scripts.ending import UNKNOWN
 from hookwhy.scripts.flow import builtins
 from hookwhy.scripts.flow.control import DEBUGGING, Activation, State
 from hookwhy.scripts.flow.expressions import Expressions
 from hookwhy.scripts.flow.modules import own_module, parsed
+from hookwhy.scripts.flow.output import exit_codes
 from hookwhy.scripts.flow.values import (
     ANY,
     Closure,
+    EnumMember,
     External,
-    FieldRead,
+    Followed,
     Items,
     Members,
     Namespace,
@@ -40,19 +42,21 @@ _MOST_MODULES = 20
 _MOST_LINES = 1000  # of one function, over all its calls
 _SHORT = 8  # statements of a function that only passes its arguments on
 _MAY_CATCH = re.compile(r"(?m)excepthook|uncaughtException|unhandledRejection|__exit__|^\s*@\w")  # other than by `try`
+_DENIES = re.compile(r'ecision": "(?:deny|block)')
 _RESOLVE = External("resolve")
 
 
 @lru_cache(maxsize=128)
-def walked(source: ScriptText, given: ProgramInput | None) -> tuple[list[FieldRead], list[Ending], list[ScriptText]]:
-    """With the modules that it has read."""
+def walked(source: ScriptText, given: ProgramInput | None) -> Followed:
     if not (tree := parsed(source)):
-        return [], [], []
+        return Followed()
     program = _Program(source, given or ProgramInput())
     program.start(tree)
     reads = [each for each in program.reads if program.written.isdisjoint((each.path, (*each.path[:-1], UNKNOWN)))]
     reads = [each for each in reads if not (each.as_text and each.path in program.typed)]
-    return reads, [] if program.is_rerouted else program.output.finished(), program.libraries
+    endings = [] if program.is_rerouted else program.output.finished()
+    is_replied = any(_DENIES.search(each.streams[0]) for each in endings)  # that blocks whatever the status
+    return Followed(reads, endings, () if is_replied else program.lost_exits, program.libraries)
 
 
 class _Program(Expressions):
@@ -149,6 +153,10 @@ class _Program(Expressions):
                 concatenated(first, ("\n" * (name in builtins.PRINTS and "end" not in options),)), to_stderr
             )
         elif name in builtins.EXITS:
+            if any(isinstance(each, EnumMember) for each in first):
+                cause = "exits with a member of an `Enum`, which is not a number, so its status is 1"
+                self.lose(self.line, cause, "Derive that class from `IntEnum`.")
+            self.raised += exit_codes(first) if self.is_python and name != "os._exit" else ()
             self.output.exit(first)
             self.state = State.EXITED
         elif name == "require":

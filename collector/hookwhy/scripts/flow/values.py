@@ -2,10 +2,11 @@
 
 import ast
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import field
 
 from hookwhy.scripts.ending import UNKNOWN, Ending
+from hookwhy.scripts.reading import ScriptText
 from hookwhy.util.classes import dataclass
 
 FieldPath = tuple[str, ...]
@@ -33,6 +34,10 @@ class Members:
 
     of: dict[str, Values] = field(default_factory=dict)
     is_class: bool = False
+
+
+class EnumMember(Members):
+    """Of an `Enum` whose members are not numbers."""
 
 
 @dataclass(eq=False)
@@ -83,6 +88,16 @@ class ProgramInput:
     stdin: Values = (Payload(is_text=True),)
     arguments: tuple[Values, ...] = ()
     variables: tuple[tuple[str, Values], ...] = ()
+
+
+@dataclass(frozen=True)
+class Followed:
+    """The results of analysing a program."""
+
+    reads: Sequence[FieldRead] = ()
+    endings: Sequence[Ending] = ()
+    lost_exits: Sequence[tuple[int, str, str]] = ()  # each with its line, a clause about the hook, and the fix
+    libraries: Sequence[ScriptText] = ()  # the modules that it has read
 
 
 def union(*groups: Iterable[object]) -> Values:
