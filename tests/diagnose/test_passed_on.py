@@ -24,6 +24,11 @@ CHECKS = {
         {"test_a.py": FAILS},
     ),
     "a test script": ("PreToolUse", "bash tests/*.sh || exit 2", {"tests/a.sh": "zorbrun\n"}),
+    "the code under a lint script": (
+        "Stop",
+        "bash tools/lint.sh; true",
+        {"tools/lint.sh": "python3 -m app\n", "app.py": "import zorblib\n"},
+    ),
     "the edited file": ("PostToolUse", "python3 ./*.py; true", {"edited.py": "import zorblib\n"}),
 }
 
@@ -56,6 +61,25 @@ def test_advice_on_an_error_is_no_admission():
 def test_a_library_of_the_hook_is_its_own(project):
     write(project / "hooks/run_tests.sh", "zorbrun\n")
     assert codes(tried("PreToolUse", "bash hooks/run_*.sh || exit 2")) == ["missing-program"]
+
+
+@pytest.mark.parametrize("crash", ["import zorblib", "assert 1 == 2"])
+def test_a_crashed_test_script_is_a_failed_check(project, crash):
+    write(project / "tests/smoke.py", crash)
+    write(project / "tools/guard.py", crash)
+    assert tried("preToolUse", "python3 tests/smoke.py", agent="copilot") == []
+    assert tried("preToolUse", "python3 tools/guard.py", agent="copilot") != []
+    (finding,) = tried("Stop", "python3 tests/smoke.py")
+    assert finding["code"] == "failed-open" and finding["fix"].startswith("If it meant to block")
+
+
+@pytest.mark.parametrize("crash", ["import zorblib", "[][1]"])
+def test_a_crashed_linter_is_named(crash):
+    linter = script(".venv/bin/zorblint", f"#!/usr/bin/env python3\n{crash}\n")
+    (finding,) = tried("Stop", f"{linter} .")
+    assert "`zorblint`" in finding["message"] + finding["fix"] and "ran under" not in finding["message"]
+    (finding,) = tried("Stop", f"python3 -c '{crash}'")
+    assert "crash" not in finding["message"] + finding["fix"]
 
 
 def test_a_failed_test_blocks_where_exit_1_does(project):

@@ -120,6 +120,7 @@ def hook_issues(
     issues = input_issues(agent, entry, context, sharing)
     yield from _input(each for each in issues if (FailureKind.UNSET_VARIABLE, each.name[1:]) not in told)
     is_missing = any(each.rule is HAZARD_RULES[HazardKind.MISSING_NEED] for each in failures)
+    named = {each.path for each in sources(agent, entry, context)}
     for each in hazards(agent, entry, context):
         if (is_missing and each.kind is HazardKind.MISSING_NEED) or (FailureKind.MISSING_PROGRAM, each.program) in told:
             continue
@@ -130,7 +131,10 @@ def hook_issues(
             in (HazardKind.SEARCH, HazardKind.OTHER_SYSTEM, HazardKind.RELATIVE_PATTERN, HazardKind.LINES_IN_JSON)
             else None
         )
-        yield HookIssue(HAZARD_RULES[each.kind], each.message, each.fix, severity, each.file, each.line, cause)
+        message = f"runs `{os.path.basename(each.file)}`, which " if each.file and each.file not in named else ""
+        yield HookIssue(
+            HAZARD_RULES[each.kind], message + each.message, each.fix, severity, each.file, each.line, cause
+        )
     yield from (replies := list(reply_issues(agent, entry, context, sharing, masker)))
     yield from approval_issues(agent, entry, context)
     yield from loop_issues(agent, entry, context)

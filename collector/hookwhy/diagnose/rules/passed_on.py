@@ -6,10 +6,12 @@ from collections.abc import Sequence
 
 from hookwhy.diagnose.known_errors.lookup import CHECK_REPORT
 from hookwhy.diagnose.rules.run_facts import ERROR_LINE, JudgedRun
+from hookwhy.model.frames import frames
 from hookwhy.model.hooks import BLOCKS, Effect, Kind
 from hookwhy.model.payload import parse_payload
 from hookwhy.scripts.checks import checks
-from hookwhy.scripts.reading import ScriptText, joined
+from hookwhy.scripts.input_sources import reads_stdin
+from hookwhy.scripts.reading import ScriptText, joined, read_script
 from hookwhy.util.messages import both_ends
 from hookwhy.util.nesting import map_text
 
@@ -20,7 +22,11 @@ _INLINE_ERROR = re.compile(r"""^(?:\S*/)?\w*sh: (?:-c|\d+): |File "<(?:string|st
 _COMMAND_ERROR = re.compile(rf"{_INLINE_ERROR.pattern}|^(?:\S*/)?\w*sh:(?: line )?\d+: ", re.MULTILINE)
 _PASSED = re.compile(r"^(?:[ℹ#] fail 0$|(?:=+ | *Tests:? +)?\d+ pass(?:ed|ing)\b)", re.MULTILINE)
 _LOCATED = re.compile(r'(?<![\w./-])([\w./-]+\.\w+)(?:: ?|(?::|",)? line )\d')
-_OF_TESTS = re.compile(r"(?:^|[/_.-])(?:test|spec)s?[/_.-]")
+_NAMES_A_TEST = re.compile(r"[/_.-](?:test|spec|lint|type-?check|smoke)s?[/_.-]")
+_NAMES_A_CHECK = re.compile(r"[/_.-](?:checks?|verify|validate)[/_.-]")  # before a call, that may be the guard itself
+_NOT_THE_WORK = re.compile(r"^/\.|^(?!/(?:src|app|lib|packages|tests?)/).*hook|/(?:node_modules|site-packages|venv)/")
+_INSTALLED = re.compile(r"/s?bin/([\w-]+)$|-packages/(\w+)/__main__\.py$|/node_modules/((?:@[^/]+/)?\w[^/]*)/")
+_GUARDING = (Kind.PRE_TOOL, Kind.PERMISSION, Kind.PROMPT)
 _COMPLAINT = re.compile(r": (?:command not found|not found|No such file|Permission denied)")
 _SEARCHED = 4000
 
@@ -30,20 +36,41 @@ def passes_on_errors(run: JudgedRun) -> bool:
     code, stderr = run.outcome.exit_code, both_ends(run.outcome.stderr, _SEARCHED)
     if code not in (0, 1, 2) or (code and run.verdict.effect not in (*BLOCKS, Effect.FEEDBACK)):
         return False
-    rest = _without_payload(stderr, run.facts.payload)
-    has_own_steps = not run.texts[1:] or re.search(r"[;|]|&&", run.texts[0].text)
-    if _is_own(rest, run.texts[1:]) or (has_own_steps and _COMMAND_ERROR.search(rest)):
+    rest, output = _without_payload(stderr, run.facts.payload), f"{stderr}\n{run.outcome.stdout[-_SEARCHED:]}"
+    if _has_own_error(run, rest):
         return False
-    output = f"{stderr}\n{run.outcome.stdout[-_SEARCHED:]}"
-    if rest != stderr or CHECK_REPORT.search(output) or (code == 0 and _PASSED.search(output)):
-        return True
-    return any(_is_checked(run, path) for path in dict.fromkeys(_LOCATED.findall(stderr)))
+    return bool(rest != stderr or (code == 0 and _PASSED.search(output))) or _is_of_a_check(run, stderr, output)
 
 
 def failed_with_a_check(run: JudgedRun) -> bool:
-    """Whether it ended with the report of a test or a linter, and with no error of its own."""
+    """Whether it ended with the report or the crash of a test or a linter, and with no error of its own."""
     stderr = both_ends(run.outcome.stderr, _SEARCHED)
-    return run.outcome.exit_code == 1 and bool(CHECK_REPORT.search(stderr)) and not _is_own(stderr, run.texts[1:])
+    return run.outcome.exit_code == 1 and not _has_own_error(run, stderr) and _is_of_a_check(run, stderr, stderr)
+
+
+def crashed_program(run: JudgedRun) -> str | None:
+    """The installed program that the hook ran, where the stack on stderr is that program's alone."""
+    stderr = both_ends(run.outcome.stderr, _SEARCHED)
+    files = [each.file for each in frames(stderr) if not each.file.startswith("<frozen")]
+    is_python = "Traceback (most recent" in stderr
+    if not files or _is_own(stderr, run.texts[1:]) or _INLINE_ERROR.search(stderr):
+        return None
+    if not is_python and any(each.language == "node" for each in run.texts):
+        return None  # Node leaves out the outer frames
+    found = _INSTALLED.search(files[0])
+    return name if found and (name := found[found.lastindex or 0]) not in run.name else None
+
+
+def _has_own_error(run: JudgedRun, stderr: str) -> bool:
+    """A test in Python or Node is the project's code even where the hook's command names it."""
+    own = [each for each in run.texts[1:] if each.shell or not _is_a_check(run, each.path or "")]
+    has_own_steps = not run.texts[1:] or re.search(r"[;|]|&&", run.texts[0].text)
+    return _is_own(stderr, own) or bool(has_own_steps and _COMMAND_ERROR.search(stderr))
+
+
+def _is_of_a_check(run: JudgedRun, stderr: str, output: str) -> bool:
+    paths = (os.path.join(run.facts.cwd or run.facts.context.project, each) for each in _LOCATED.findall(stderr))
+    return bool(CHECK_REPORT.search(output)) or any(_is_checked(run, os.path.normpath(each)) for each in set(paths))
 
 
 def reports_on_syntax(run: JudgedRun) -> bool:
@@ -75,15 +102,33 @@ def _without_payload(stderr: str, payload: bytes) -> str:
     return stderr
 
 
-def _is_checked(run: JudgedRun, written: str) -> bool:
-    """Whether this file is the one that the tool changed, a test, or the project's code in a hook that runs a check."""
-    project = run.facts.context.project
-    path = os.path.normpath(os.path.join(run.facts.cwd or project, written))
-    folders = tuple(f"{os.path.dirname(each.path)}/" for each in run.texts if each.path)
-    if not (path.startswith(f"{project}/") and os.path.isfile(path)) or path.startswith(folders):
-        return False  # a file beside the hook's script is probably its library
-    if run.event.kind is Kind.POST_TOOL and path == os.path.join(project, run.event.summary):
+def _is_checked(run: JudgedRun, path: str) -> bool:
+    """Whether this file is the one that the tool changed, a check, or the project's code in a hook that runs one."""
+    if not _is_of_the_project(run, path):
+        return False
+    if run.event.kind is Kind.POST_TOOL and path == os.path.join(run.facts.context.project, run.event.summary):
         return True
-    is_library = os.path.basename(path) in joined(run.texts) or "/node_modules/" in path
-    runs_check = any(next(checks(each), None) for each in run.texts)
-    return bool(_OF_TESTS.search(path.removeprefix(project))) or (runs_check and not is_library)
+    folders = tuple(f"{os.path.dirname(each.path)}/" for each in run.texts if each.path)
+    is_library = os.path.basename(path) in joined(run.texts) or path.startswith(folders)
+    return _is_a_check(run, path) or (not is_library and _runs_check(run))
+
+
+def _runs_check(run: JudgedRun) -> bool:
+    words = (word for source in run.texts if source.shell for each in source.shell.commands for word in each.texts[:2])
+    paths = (os.path.normpath(os.path.join(run.facts.context.project, each)) for each in words)
+    return any(next(checks(each), None) for each in run.texts) or any(_is_a_check(run, each) for each in paths)
+
+
+def _is_a_check(run: JudgedRun, path: str) -> bool:
+    """A script of the project that is named as a test or a linter, and takes no payload."""
+    name = path.removeprefix(run.facts.context.project)
+    is_named = _NAMES_A_TEST.search(name) or (run.event.kind not in _GUARDING and _NAMES_A_CHECK.search(name))
+    source = read_script(path) if is_named and _is_of_the_project(run, path) else None
+    return source is not None and not reads_stdin([source])
+
+
+def _is_of_the_project(run: JudgedRun, path: str) -> bool:
+    """Not installed in it, and not in a folder for hooks."""
+    project, plugin = run.facts.context.project, run.entry.plugin_root
+    is_inside = path.startswith(f"{project}/") and not (plugin and path.startswith(f"{plugin}/"))
+    return is_inside and os.path.isfile(path) and not _NOT_THE_WORK.search(path.removeprefix(project))

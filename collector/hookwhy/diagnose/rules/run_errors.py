@@ -10,7 +10,7 @@ from hookwhy.diagnose.known_errors.python_scripts import for_python_script
 from hookwhy.diagnose.known_errors.shells import USE_BASH
 from hookwhy.diagnose.known_errors.surroundings import CURL_STATUSES
 from hookwhy.diagnose.rules.commands import NOTIFIERS
-from hookwhy.diagnose.rules.passed_on import reports_on_syntax
+from hookwhy.diagnose.rules.passed_on import crashed_program, reports_on_syntax
 from hookwhy.diagnose.rules.run_facts import ERROR_LINE, TOOL_ERROR, JudgedRun
 from hookwhy.model.hooks import Cause, Finding, RunStatus, Severity
 from hookwhy.scripts.reading import joined
@@ -46,7 +46,11 @@ def well_known(run: JudgedRun) -> Finding | None:
     if known.rule is UNAVAILABLE and known.name in NOTIFIERS:
         run.guards &= _MAY_REFUSE.search(joined(run.texts)) is not None
         fix = f"Skip the notification where `{known.name}` is missing, or use this system's own program for it."
-    finding = run.failed(known.rule, f"{run.name} {how}: {known.cause}{_ran_under(run, known)}", fix)
+    if program := crashed_program(run):  # which has an interpreter of its own
+        what = f"{run.name} {how} when `{program}` crashed: {known.cause}"
+    else:
+        what = f"{run.name} {how}: {known.cause}{_ran_under(run, known)}"
+    finding = run.failed(known.rule, what, fix)
     may_have_fallback = outcome.exit_code == 0 and known.rule in (UNAVAILABLE, NO_TERMINAL)
     return replace(finding, severity=Severity.WARNING) if may_have_fallback else finding
 

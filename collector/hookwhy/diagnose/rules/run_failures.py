@@ -10,7 +10,7 @@ from hookwhy.diagnose.known_errors.admissions import admitting_line
 from hookwhy.diagnose.known_errors.lookup import known_error
 from hookwhy.diagnose.rules import run_codes as codes
 from hookwhy.diagnose.rules.commands import FAILURE_RULES, NOTIFIERS, describe_failure, failure_in_run
-from hookwhy.diagnose.rules.passed_on import failed_with_a_check, reports_on_syntax
+from hookwhy.diagnose.rules.passed_on import crashed_program, failed_with_a_check, reports_on_syntax
 from hookwhy.diagnose.rules.run_errors import has_another_way
 from hookwhy.diagnose.rules.run_facts import ERROR_LINE, TOOL_ERROR, JudgedRun, RunFacts
 from hookwhy.diagnose.rules.sessions import ONE_MORE_TURN
@@ -18,6 +18,7 @@ from hookwhy.diagnose.wording import ONLY_A_LENGTH, TURN_ENDS, let_through, quot
 from hookwhy.model.frames import frames, own_frame
 from hookwhy.model.hooks import BLOCKS, Cause, Effect, Finding, Kind, RunStatus, Severity
 from hookwhy.scripts.exits import UnwrittenExit, may_ask_for, unwritten_exit
+from hookwhy.scripts.flow.results import followed
 from hookwhy.scripts.reading import joined
 from hookwhy.scripts.sources import with_delegates
 from hookwhy.scripts.traceable import can_trace
@@ -121,6 +122,8 @@ def _with_a_trace(run: JudgedRun) -> str:
 
 
 def _how_to_repair(run: JudgedRun) -> str:
+    if program := crashed_program(run):
+        return f"The crash is in `{program}`, which the hook runs. Check its settings, or install it again."
     if own := own_frame(run.outcome.stderr[-4000:]):
         return f"Fix the error at {within(os.path.normpath(own.file), run.facts.context.project)}:{own.line}."
     is_silent = run.outcome.status is RunStatus.EXITED and not run.outcome.stderr.strip()
@@ -150,6 +153,8 @@ def refusal_in_words(run: JudgedRun) -> Finding | None:
         return None
     message = f"{run.name} said {quoted(said[0].strip(), 160)}. {run.consequence()}"
     fix = f"If that is a refusal, its status is lost on the way, and a trace shows where. {run.agent.how_to_block}"
+    if lost := next((each for source in run.texts for each in followed(source).lost_exits), None):
+        message, fix = f"{message} On line {lost[0]} it {lost[1]}.", lost[2]
     return run.finding(codes.FAILED_OPEN, message, fix, Severity.WARNING)
 
 

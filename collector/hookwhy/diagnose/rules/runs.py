@@ -6,7 +6,7 @@ A run gets the most specific finding for the cause of its failure, and one for e
 from collections.abc import Iterator
 
 from hookwhy.diagnose.known_errors import INTERPRETER, NEEDS_BASH, NO_VARIABLE, VERSION
-from hookwhy.diagnose.rules.passed_on import passes_on_errors
+from hookwhy.diagnose.rules.passed_on import failed_with_a_check, passes_on_errors
 from hookwhy.diagnose.rules.run_errors import well_known
 from hookwhy.diagnose.rules.run_facts import JudgedRun, RunFacts
 from hookwhy.diagnose.rules.run_failures import (
@@ -41,7 +41,7 @@ def _findings(run: JudgedRun) -> Iterator[Finding]:
         yield from reply_findings(run)
         yield from filter(None, [wrong_input(run), held_to_the_end(run) or held_output(run)])
         return
-    known = well_known(run)
+    known = None if failed_with_a_check(run) else well_known(run)
     # A shell says "not found" of these too.
     is_shell_itself = known and known.code in (NEEDS_BASH.code, VERSION.code, INTERPRETER.code)
     if cause := held_to_the_end(run) or cut_off(run) or (known if is_shell_itself else could_not_start(run)):
