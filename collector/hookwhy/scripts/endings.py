@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby, pairwise
 
+from hookwhy.scripts.callers import as_passed_on
 from hookwhy.scripts.ending import Ending
 from hookwhy.scripts.flow.results import followed
 from hookwhy.scripts.payload_reads import inline_input
@@ -15,22 +16,14 @@ from hookwhy.shell.expansion import expanded
 from hookwhy.shell.syntax import STDERR, Command, Script
 
 _ONLY_PRINT = ("echo", "printf", "cat", "head", "sed", "exit", "return", "local")
-_TRAPS_EXIT = re.compile(r"(?m)^\s*trap .*\bexit 2\b.* EXIT")
-_RECODES = re.compile(r"""\|\| *exit 2["']?\s*\Z""")
-_TO_STDERR = re.compile(r"""\.\w+["']? 1?>&2(?: \|\| exit 2)?["']?\s*\Z""")
 _ARGUMENTS = re.compile(r"\$\{?[*@]")  # of a function that nothing calls
 _MOST = 300  # of one script
 
 
 def endings(texts: Sequence[ScriptText]) -> Iterator[Ending]:
     for source in (each for each in texts if each.is_legible):
-        command = texts[0].text if source.path else ""
-        for each in (_shell(source.shell, source.path) if source.shell else followed(source).endings)[:_MOST]:
-            if _TO_STDERR.search(command):
-                each = replace(each, streams=["", "".join(each.streams)])
-            if each.exit_code and (_TRAPS_EXIT.search(source.text) or _RECODES.search(command)):
-                each = replace(each, exit_code=2)
-            yield each
+        own = _shell(source.shell, source.path) if source.shell else followed(source).endings
+        yield from as_passed_on(own[:_MOST], source, texts)
 
 
 @lru_cache(maxsize=64)

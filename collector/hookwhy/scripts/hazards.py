@@ -9,6 +9,7 @@ from hookwhy.scripts.assumed_forms import relative_paths, transcript_role
 from hookwhy.scripts.built_replies import changed_input, lines_in_json, printed_object
 from hookwhy.scripts.code_logic import code_logic
 from hookwhy.scripts.early_exits import last_test, strict_exit
+from hookwhy.scripts.endless_loops import endless_loop
 from hookwhy.scripts.flow.results import followed
 from hookwhy.scripts.hazard import Hazard, HazardKind
 from hookwhy.scripts.imports import missing_imports
@@ -48,6 +49,7 @@ def hazards(agent: Agent, entry: HookEntry, context: AgentContext) -> Iterator[H
         yield from _unloadable(agent, entry, context, source, texts)
         for line, message, fix in followed(source).lost_exits[:1]:
             yield Hazard(HazardKind.LOST_EXIT, message, fix, source.path, line)
+        yield from endless_loop(agent, entry, source, texts)
         yield from changed_input(agent, entry, source)
         yield from relative_paths(agent, source)
         if source.shell and source.shell.understood:

@@ -19,6 +19,7 @@ from hookwhy.scripts.reading import LONGEST_CODE, ScriptText, joined
 from hookwhy.scripts.sent_fields import SentFields, longer_name
 from hookwhy.scripts.sources import with_delegates
 from hookwhy.scripts.variables import unset_variables
+from hookwhy.scripts.wrong_moment import unseen_failure, unwritten_text
 
 # A member that is named like a main field, as in `.toolInput`, `.get("user_prompt")` or `data["tool_output"]`.
 _MEMBER = re.compile(
@@ -85,6 +86,8 @@ def input_issues(
     yield from unchecked_tool(agent, entry, texts, reads, payload)
     yield from _objects_as_text(agent, reads, payload, joined(texts))
     yield from wrong_transcript(agent, [entry, *sharing], texts, reads)
+    yield from unseen_failure(agent, [entry, *sharing], texts, [e for e in reads if not payload.first_missing(e.path)])
+    yield from unwritten_text(agent, entry, texts) if not sharing else ()
     yield from tool_names(agent, entry, context, texts[-1], payload) if payload.levels else ()
     yield from compared_values(agent, [entry, *sharing], texts[-1], reads)
 

@@ -16,6 +16,8 @@ from hookwhy.shell.syntax import Word
 
 _BACKSLASHED = re.compile(r"(?<!\S)(?:[A-Za-z]:|[\w.-]+)(?:\\[\w.-]+)+\.\w+(?!\S)")  # a path, without quotes
 
+_WITHOUT_ITS_FILE = {"uv": 2, "make": 2, "npm": None, "pnpm": None, "cd": None}  # the exit code, where it is fixed
+
 
 def hook_failures(agent: Agent, entry: HookEntry, context: AgentContext, cwd: str | None = None) -> list[StartFailure]:
     if entry.type != "command":
@@ -117,6 +119,13 @@ def _exit_code(failure: StartFailure, words: Sequence[Word]) -> int | None:
         return None
     if failure.kind is FailureKind.NOT_EXECUTABLE:
         return 126
+    program = os.path.basename(words[0].text)
+    if (
+        failure.kind is FailureKind.MISSING_SCRIPT
+        and program in _WITHOUT_ITS_FILE
+        and not failure.name.endswith(program)
+    ):
+        return _WITHOUT_ITS_FILE[program]
     if failure.kind is FailureKind.MISSING_PROGRAM or script_index(words) is None:
         return 127
-    return 2 if os.path.basename(words[0].text).startswith("python") else None
+    return 2 if program.startswith("python") else None

@@ -16,6 +16,7 @@ from hookwhy.scripts.reading import ScriptText, joined
 from hookwhy.scripts.sent_fields import SentFields
 
 _WRITTEN_TEXT = {"content": "new_string", "new_string": "content"}
+_EVERY_VALUE = r"\b(?:ti|\w*inp\w*|args)\.(?:items|values)\(|Object\.(?:values|entries)\(\S*[iI]nput|\.\. ?\| ?strings"
 
 
 def half_of_the_writes(
@@ -30,7 +31,7 @@ def half_of_the_writes(
         missed = [
             tool for tool in payload.tools if tool in (entry.matcher or "") and other in sets.tool_inputs.get(tool, ())
         ]
-        if missed and not re.search(rf"""[."']{other}\b""", everything):
+        if missed and not re.search(rf"""[."']{other}\b|{_EVERY_VALUE}""", everything):
             name = f"`.{'.'.join(read.path)}`"
             cause, fix = f"reads {name} alone, so it never sees the text of {missed[0]}", f"Read `{other}` too."
             yield MissingInput(InputIssue.WRITTEN_TEXT, cause, fix, read.file, read.line, name=name, blind=False)

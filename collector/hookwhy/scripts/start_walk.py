@@ -10,6 +10,7 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import field, replace
+from itertools import pairwise
 
 from hookwhy.agents.common.suggest import variable_prefix
 from hookwhy.scripts.reading import (
@@ -45,6 +46,7 @@ _BUILDS = re.compile(
     r"(?:make|just|cc|gcc|swiftc|rustc|tar|unzip)\b|(?:npx )?(?:tsc|esbuild)\b(?!.*--noEmit)"
     r"|(?!echo|printf)\S+ (?:\S+ ){0,4}(?:build|install|ci|sync|venv|clone|worktree|submodule)\b(?![/.])"
 )
+_FOLDER_OPTIONS = {"uv": "--directory|--project", "npm": "--prefix", "pnpm": "-C|--dir", "make": "-C"}
 _SOURCES, _MOST_SCRIPTS = (".", "source"), 12
 _LAUNCHES = re.compile(r"/[^/ ]*(?:run|launch|dispatch|wrap)[^/ ]*(?: |$)")
 ANY_PROJECT = "/nonexistent/any/project"  # stands for the project of a plugin's user
@@ -159,16 +161,21 @@ class StartWalk:
             name not in BUILT_IN and self.shell_context.expand(words[0]) == name and re.fullmatch(r"\w[\w.+@ -]*", name)
         ):
             yield from self.program(name)
+        if moved := _working_folder(words):
+            is_needed = moved[0] != "--project"  # an older uv does without it
+            yield from (replace(each, certain=each.certain and is_needed) for each in self.folder(moved[1], True))
         chain = starts([word.text for word in words])
         if name == "xargs" and chain[1:] and "{}" not in words[chain[1].index].text:
             yield from self.command(words[chain[1].index :][:1])
         if (index := script_index(words)) is not None and not (name == "xargs" and len(chain) == 2):
             yield from self.file_word(words[index:], reader=chain[-2].name)
 
-    def folder(self, word: Word) -> Iterator[StartFailure]:
+    def folder(self, word: Word, is_an_option: bool = False) -> Iterator[StartFailure]:
         path, text = self.shell_context.locate(word), self.shell_context.expand(word) or ""
         is_known = (
-            _OF_A_PERSON.match(text) if self.file else text != "-" and (os.path.isabs(text) or not self.has_sourced)
+            _OF_A_PERSON.match(text) or (is_an_option and text.startswith(f"{self.roots[-1]}/"))
+            if self.file
+            else text != "-" and (os.path.isabs(text) or not self.has_sourced)
         )
         if path and is_known and not (os.path.exists(os.path.join(self.roots[0], text)) or os.path.exists(path)):
             failure = StartFailure(FailureKind.MISSING_SCRIPT, path, certain=self.shell_context.is_sure(word))
@@ -308,6 +315,20 @@ class StartWalk:
 
     def may_follow(self, path: str) -> bool:
         return self.follows and (self.file is None or (path not in self.seen and len(self.seen) < _MOST_SCRIPTS))
+
+
+def _working_folder(words: Sequence[Word]) -> tuple[str, Word] | None:
+    """The option that sends a program to a folder, and that folder."""
+    texts = [word.text for word in words]
+    options = _FOLDER_OPTIONS.get(os.path.basename(texts[0]))
+    if not options or (texts[0] == "npm" and not {"run", "test"} & set(texts)):  # it makes the folder to install in
+        return None
+    for before, word in pairwise(words[: next((each.index for each in starts(texts)[1:]), 4)]):
+        if re.fullmatch(options, before.text):
+            return before.text, word
+        if given := re.match(f"({options})=", word.parts[0].text):
+            return given[1], Word((replace(word.parts[0], text=word.parts[0].text[given.end() :]), *word.parts[1:]))
+    return None
 
 
 def _with_handling(failure: StartFailure, command: Command, probed: str) -> StartFailure:

@@ -15,7 +15,7 @@ from hookwhy.scripts.reading import ScriptText, joined
 from hookwhy.scripts.sources import with_delegates
 
 _READS_FLAG = re.compile(r"stop_?hook_?active|loop_count", re.IGNORECASE)
-_BRANCHES = re.compile(r"\b(?:if|switch|match|return|assert|while)\b|&&|\|\||\?")
+_BRANCHES = re.compile(r"\b(?:if|switch|match|return|assert|while|FileExistsError|EEXIST)\b|&&|\|\||\?")
 _LEAVES = ("exit", "exec", "source", ".", "eval", "trap", "kill")
 
 

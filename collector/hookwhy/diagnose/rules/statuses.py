@@ -20,13 +20,14 @@ from hookwhy.diagnose.wording import TURN_ENDS, quoted
 from hookwhy.model.hooks import BLOCKS, AgentContext, Effect, HookEntry, Kind, ReplyIssueKind, Severity
 from hookwhy.privacy.mask import Masker
 from hookwhy.scripts.audience import OWN_FAILURE, is_for_a_reader
+from hookwhy.scripts.callers import is_diverted
 from hookwhy.scripts.checks import Check, checks
 from hookwhy.scripts.ending import UNKNOWN, Ending
 from hookwhy.scripts.endings import endings
 from hookwhy.scripts.exits import ends_in_test
 from hookwhy.scripts.reading import ScriptText
 from hookwhy.scripts.sources import with_delegates
-from hookwhy.shell.syntax import STDERR, Script
+from hookwhy.shell.syntax import Script
 
 EXIT_CODE = REPLY_ISSUES[ReplyIssueKind.EXIT_CODE]
 WRONG_STREAM = REPLY_ISSUES[ReplyIssueKind.WRONG_STREAM]
@@ -52,7 +53,6 @@ _CHECKING = (Kind.PRE_TOOL, Kind.POST_TOOL, *TURN_ENDS)
 _AFTER_SCRIPT = r"""\.(?:sh|py|[mc]?js|ts)["']?(?: [\w-]+)* """
 _REDIRECTS = re.compile(_AFTER_SCRIPT + r"([12&]?)>>? ?(&1|[^&\s(]\S*)")
 _IN_BACKGROUND = re.compile(_AFTER_SCRIPT + r"&\s*\Z")
-_REROUTES = re.compile(r"\bexec \d?>")
 _TESTS = {"grep": r"-\w*q\w*|--quiet", "jq": r"-[a-z]*e[a-z]*|--exit-status"}  # the option that makes it only test
 _TEST_ENDS = re.compile(r"""[\s\\)";}]*(?:&&|\|\||then\b|do\b)""")
 _NEAR = 12  # lines from a check to the reply that is about it
@@ -67,13 +67,11 @@ def status_issues(agent: Agent, entry: HookEntry, context: AgentContext, masker:
     yield from islice(other_effects(agent, entry, found), 1)
     yield from _refuses_either_way(agent, entry, texts, found)
     yield from islice(_silenced(agent, entry, texts[0], found), 1)
+    yield from _after_the_session(agent, entry, texts, found, masker)
     if not agent.capabilities.get(entry.event, NO_CAPABILITIES).block:
         return
     yield from _discarded(agent, entry, texts, found)
-    is_rerouted = any(each.stdout == STDERR for each in texts[0].shell.commands[-1:]) if texts[0].shell else False
-    for source in (
-        each for each in texts[: 1 if is_rerouted else None] if each.shell and not _REROUTES.search(each.text)
-    ):
+    for source in (each for each in texts if each.shell and not is_diverted(each, texts)):
         own = [each for each in found if each.file == source.path]
         yield from islice(
             chain(
@@ -105,6 +103,23 @@ def _too_late(agent: Agent, entry: HookEntry, source: ScriptText, found: Sequenc
     if staged and is_guard and not re.search(r"(?m)HEAD~|^\s*git (?:add|commit) ", source.text):
         message = f"checks what is staged for a commit, and {entry.event} comes after the commit is made"
         yield HookIssue(rule, message, fix, Severity.WARNING, source.path, source.line_at(staged.start()))
+
+
+def _after_the_session(
+    agent: Agent, entry: HookEntry, texts: Sequence[ScriptText], found: Sequence[Ending], masker: Masker
+) -> Iterator[HookIssue]:
+    """A check that reports or fails when the session is over, in an agent that shows neither."""
+    if agent.spec(entry.event).kind is not Kind.SESSION_END or not (stop := event_of_kind(agent, Kind.STOP)):
+        return
+    if not goes_unread(agent, entry, Ending(None, 1, streams=[_TEXT, _TEXT], exit_code=1)):
+        return
+    for source in (each for each in texts if not is_diverted(each, texts)):
+        last = max((each.line for each in found if each.file == source.path and each.exit_code), default=0)
+        if check := next((each for each in checks(source) if each.is_shown or each.command.line <= last), None):
+            message = f"runs {_name(check, masker)} on {entry.event}, where a failure stops nothing and is not shown"
+            rule, fix = REPLY_ISSUES[ReplyIssueKind.CANNOT_BLOCK], f"Move the hook to {stop}, and refuse there."
+            yield HookIssue(rule, message, fix, Severity.WARNING, source.path, check.command.line)
+            return
 
 
 def _effect(agent: Agent, entry: HookEntry, ending: Ending) -> Effect:
@@ -299,7 +314,7 @@ def _only_tests(agent: Agent, entry: HookEntry, texts: Sequence[ScriptText]) -> 
 
 def _unread_check(agent: Agent, entry: HookEntry, texts: Sequence[ScriptText], masker: Masker) -> Iterator[HookIssue]:
     """A linter or a test whose report is left on a stream that the model does not get."""
-    for source in texts:
+    for source in (each for each in texts if not is_diverted(each, texts)):
         for check in (each for each in checks(source) if each.is_shown):
             is_kept = check.printer is check.command and not check.command.fallback and not _ends_well(source.shell)
             report = _after_text(Ending(source.path, check.command.line, exit_code=0))

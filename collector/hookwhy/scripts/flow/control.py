@@ -239,6 +239,7 @@ class Control(ABC):
         calls = (each for statement in node.body[:4] if not hasattr(statement, "body") for each in ast.walk(statement))
         is_check = any(_STARTS_PROGRAM.fullmatch(dotted(each)) for each in calls)
         start, outer, earlier = self.output.before, self.output.segment, len(self.raised)
+        first = len(self.output.endings)
         self.catching += bool(node.handlers)
         self.run(node.body)
         self.catching -= bool(node.handlers)
@@ -248,7 +249,9 @@ class Control(ABC):
         ways: list[tuple[Way, Segment]] = [(partial(setattr, self, "state", reached), self.inner(False))]
         for each in node.handlers:
             is_own = not is_check or any(_NO_PROGRAM.search(dotted(name)) for name in ast.walk(each.type or ast.Pass()))
-            ways.append((partial(self.handle, node, each, raised), Segment(False, True, outer.is_muted or is_own)))
+            ways.append(
+                (partial(self.handle, node, each, raised, first), Segment(False, True, outer.is_muted or is_own))
+            )
         self.fork(*ways)
         if reached is not State.RUNNING and self.state is State.RUNNING:
             self.output.close()
@@ -260,10 +263,13 @@ class Control(ABC):
             self.lose(node.finalbody[-1].lineno, cause, "Exit 0 after that block.")
         self.state = max(reached, self.state, key=lambda each: each.value)
 
-    def handle(self, node: ast.Try, handler: ast.ExceptHandler, raised: set[int | None]) -> None:
-        """A handler for every exception takes the place of the exits in its `try`, whose codes are `raised`."""
+    def handle(self, node: ast.Try, handler: ast.ExceptHandler, raised: set[int | None], first: int) -> None:
+        """A handler for every exception replaces the exits in its `try`: those codes, and the endings from `first`."""
         earlier, kind = len(self.raised), dotted(handler.type) if handler.type else None
         self.run(handler.body)
+        if kind in (None, "BaseException", "SystemExit") and 2 in self.raised[earlier:]:
+            for each in (each for each in self.output.endings[first:] if each.exit_code):
+                each.exit_code = 2
         if kind not in (None, "BaseException") or not raised or _MAY_KEEP_EXIT.search(_caught(node, handler)):
             return
         codes, how = set(self.raised[earlier:]), f"`except {kind}`" if kind else "a bare `except:`"
