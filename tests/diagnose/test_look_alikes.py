@@ -14,6 +14,13 @@ DENY = "{hookSpecificOutput: {hookEventName: 'PreToolUse', permissionDecision: '
 
 # The event, the hook with <> for the part that differs, that part wrong and right, and what the finding says.
 TWINS = {
+    "a module that it asks for first": (
+        "Stop",
+        PYTHON + "import importlib.util\nif not <>('zorblib'):\n  sys.exit(0)\nimport zorblib\n",
+        "os.path.isdir",
+        "importlib.util.find_spec",
+        "`zorblib`",
+    ),
     "local in zsh": (GUARD, "#!/bin/<>\nlocal c\n" + COMMAND, "bash", "zsh", "`local`"),
     "return in sh": (GUARD, "#!/bin/<>\n" + COMMAND + 'if [ -z "$c" ]; then return 0; fi\n', "bash", "sh", "`return`"),
     "a quoted pattern in zsh": (

@@ -14,6 +14,13 @@ LOOP = "while true; do\n  for n in 1 2; do date >>log; done\n  %s\ndone"
 
 # The event, the hook with <> for the part that differs, that part wrong and right, and what the finding says.
 TWINS = {
+    "a key that is kept": (
+        "PreToolUse Write",
+        PATH + 'if grep -q "PRIVATE KEY" "$f"; then echo "Do not <> a key" >&2; exit 2; fi',
+        "add",
+        "overwrite",
+        "on disk",
+    ),
     "a secret on disk": ("PreToolUse Write", PATH + 'if grep -q <> "$f"' + REFUSE, "password", "@generated", "on disk"),
     "no break": (
         "SessionStart",
@@ -49,6 +56,7 @@ def test_copilot_has_another_event_for_a_failed_call():
     text = 'if [ "$(jq -r .toolResult.resultType)" = "%s" ]; then date >>log; fi\n'
     assert "postToolUseFailure" in one(for_copilot("postToolUse", text % "failure"))
     assert for_copilot("postToolUse", text % "success") == []
+    assert for_copilot("postToolUse", text.replace("then", "then exit 0; else") % "failure") == []
 
 
 def test_a_check_comes_too_late_where_the_end_of_a_session_shows_nothing():
@@ -56,6 +64,7 @@ def test_a_check_comes_too_late_where_the_end_of_a_session_shows_nothing():
     assert found("SessionEnd", BASH + text) == []
     assert "agentStop" in one(for_copilot("sessionEnd", text))
     assert for_copilot("sessionEnd", "npm test >log\n") == []
+    assert for_copilot("sessionEnd", text.replace("test", "run lint --fix")) == []
 
 
 @pytest.mark.parametrize(

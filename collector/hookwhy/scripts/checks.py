@@ -46,9 +46,14 @@ class Check:
         return (is_there or self.last.merges_stderr) and not (self.last.stdout or self.command.function)
 
     @property
+    def is_work(self) -> bool:
+        """Whether it is a repair or a build, which may be run for its effect alone."""
+        return any(map(_IS_WORK.fullmatch, self.command.texts))
+
+    @property
     def is_shown(self) -> bool:
-        """Whether the hook passes its report on. A repair or a build may be run for its effect alone."""
-        is_alone = self.printer is self.command and not any(map(_IS_WORK.fullmatch, self.command.texts))
+        """Whether the hook passes its report on."""
+        is_alone = self.printer is self.command and not self.is_work
         is_passed_on = is_alone or self.printer.name in ("head", "tail", "grep", "echo", "printf")
         return is_passed_on and self.printer.stdout in _SHOWN and not self.command.function
 

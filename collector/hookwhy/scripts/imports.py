@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from hookwhy.agents.common.closed_sets import names
@@ -92,7 +93,7 @@ def _of_python(source: ScriptText, script: Path, python: str | None, home: str) 
     tree = parse_python(source.text) if source.language == "python" else None
     is_isolated = bool(python and os.path.basename(python) == "uv" and _NO_DEPENDENCIES.search(source.written))
     places = [] if is_isolated else _package_folders(python, home)
-    for node in tree.body if tree else ():
+    for node in takewhile(lambda each: not _asks_for_module(each), tree.body if tree else ()):
         modules = [each.name for each in node.names] if isinstance(node, ast.Import) else []
         if isinstance(node, ast.ImportFrom) and not node.level:
             modules = [node.module or ""]
@@ -107,6 +108,10 @@ def _of_python(source: ScriptText, script: Path, python: str | None, home: str) 
             near = (_has(up, name, below) for up in script.parents[:3] for below in ("", "*/", "*/*/"))
             if (is_own or is_isolated or places) and not any(_has(each, name) for each in places) and not any(near):
                 yield name, node.lineno, _NO_FILE if is_own else _NO_PACKAGE
+
+
+def _asks_for_module(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and "find_spec" in ast.unparse(node.test)
 
 
 def _package_folders(python: str | None, home: str) -> list[Path]:

@@ -40,7 +40,7 @@ class ScriptText:
     shell: Script | None  # None for another language
     path: str | None = None
     language: str | None = None  # python or node
-    flags: tuple[str, ...] = ()  # the options in the hook's command that follow it
+    arguments: tuple[str, ...] = ()  # the words in the hook's command that follow it
     written: str = ""  # the text with its comments, where `text` is without them
 
     def line_at(self, offset: int) -> int:

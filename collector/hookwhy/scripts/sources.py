@@ -4,7 +4,6 @@ import os
 import re
 from dataclasses import replace
 from functools import lru_cache
-from itertools import pairwise
 
 from hookwhy.agents.base import Agent
 from hookwhy.model.hooks import AgentContext, HookEntry
@@ -65,17 +64,24 @@ def _ends_with(command: Command, source: ScriptText) -> bool:
 
 
 def _as_run(source: ScriptText, hook: ScriptText) -> ScriptText:
-    """fish as sh, and a script with the hook's options, or without the branches for other arguments."""
+    """fish as sh, and a script with the hook's arguments, or without the branches for other arguments."""
     if "fish" in map(os.path.basename, interpreter_line(source.text)):
         shell = parse(text := fish_as_sh(source.text))
         return replace(source, text=text, shell=shell) if shell.understood else source
+    commands, name = hook.shell.commands if hook.shell else (), os.path.basename(source.path or "")
+    calls = [
+        each.words[index + 1 :]
+        for each in commands
+        for index, word in enumerate(each.words)
+        if os.path.basename(word.text) == name
+        and each.name not in ("[", "test")
+        and (each.words[index + 1 :] or "xargs" not in each.texts)
+    ]
     if source.language:
-        rest = hook.text.partition(os.path.basename(source.path or ""))[2]
-        return replace(source, flags=tuple(re.findall(r"(?<= )--?[a-z][\w-]*", rest)))
-    pairs = (pair for each in (hook.shell.commands if hook.shell else ()) for pair in pairwise(each.words))
-    given = [word for script, word in pairs if os.path.basename(script.text) == os.path.basename(source.path or "")]
-    if source.shell and source.is_legible and len(given) == 1 and given[0].is_literal:
-        return replace(source, text=(text := for_argument(source.text, given[0].text)), shell=parse(text))
+        return replace(source, arguments=tuple(word.text.partition("=")[0] for words in calls for word in words))
+    if source.shell and source.is_legible and len(calls) == 1 and all(word.is_literal for word in calls[0][:1]):
+        text = for_argument(source.text, "".join(word.text for word in calls[0][:1]))
+        return source if text == source.text else replace(source, text=text, shell=parse(text))
     return source
 
 

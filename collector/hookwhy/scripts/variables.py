@@ -6,6 +6,7 @@ A user may set any variable, so a name counts only if it evidently stands for th
 import re
 from collections.abc import Iterator, Sequence
 
+from hookwhy import agents
 from hookwhy.agents.base import Agent
 from hookwhy.agents.common.suggest import variable_prefix
 from hookwhy.model.hooks import AgentContext, HookEntry
@@ -67,6 +68,8 @@ def unset_variables(
         lines = (each.line for each in commands if any(name in w.text for w in (*each.words, *each.values.values())))
         where = source.path, min([source.line_at(use.end() if use else 0), *lines])
         is_optional = re.search(rf"""{name}(?::?[-+]|["'], )|-[nzd] "?\$\{{?{name}\b""", source.text)
+        if is_optional and has_stdin and any(name in (each.closed_sets.variables or ()) for each in agents.every()):
+            continue  # it asks which agent this is
         if events := [event for event, names in sets.event_variables.items() if name in names]:
             yield UnsetVariable(name, f"Do that on {events[0]}, where it is set.", *where)
         elif stem != name and stem == "ENV_FILE" and sets.variables is not None and not is_optional:

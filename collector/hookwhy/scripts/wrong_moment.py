@@ -14,8 +14,13 @@ from hookwhy.shell.syntax import Command
 _SECRET = re.compile(r"(?i)api.?key|secret|password|AKIA|\bsk-|ghp_|PRIVATE KEY")
 _THE_FILE = re.compile(r"(?i)\$\{?(?:f|(?:\w+_)?file(?:_?path)?|path)\}?")
 _READS_NEW_TEXT = re.compile(r"content|new_?str|file_text|tool_?(?:input|Args)(?![\w.\"'\]]|\W{0,8}(?:file|path))")
+_MEANS_OLD_TEXT = re.compile(r"(?i)\b(?:for \w+ in|while|git) |overwrit|existing|already")  # or that of other files
 _OUTCOMES = ("resultType", "result_type")
 _FAILED = re.compile(r"""(?:==? ?["']?|^\s*["']?)(?:failure|denied)["')]""", re.MULTILINE)
+
+_LEAVES_AFTER_FAILURE = re.compile(
+    r"""(?:failure|denied|is_?[eE]rror)[\s"')\]:;{&]*(?:then\s+)?(?:\w+\.)?(?:exit[ (]0|return\s*(?:0|None)?[;\n])"""
+)
 
 
 def unwritten_text(agent: Agent, entry: HookEntry, texts: Sequence[ScriptText]) -> Iterator[MissingInput]:
@@ -31,7 +36,7 @@ def unwritten_text(agent: Agent, entry: HookEntry, texts: Sequence[ScriptText]) 
         or _READS_NEW_TEXT.search(joined(texts))
     ):
         return
-    for source in (each for each in texts if each.shell and not re.search(r"\b(?:for|while|git) ", each.text)):
+    for source in (each for each in texts if each.shell and not _MEANS_OLD_TEXT.search(each.text)):
         if search := next(filter(_searches_file, source.shell.commands if source.shell else ()), None):
             cause = f"searches the file on disk, and {entry.event} comes before the new text is written there"
             fix = "Search the text in the tool's input."
@@ -53,7 +58,7 @@ def unseen_failure(
         return
     keys = ("is_error", "isError", *(_OUTCOMES if _FAILED.search(code) else ()))
     read = next((each for each in reads if each.path[1:] and each.path[1] in keys and not each.is_shared), None)
-    if read and other.lower() not in code.lower():
+    if read and other.lower() not in code.lower() and not _LEAVES_AFTER_FAILURE.search(code):
         cause = f"looks for failed calls, and {entries[0].event} comes only after one that succeeded"
         fix = f"Add a hook on {other}, and read `.error` there."
         yield MissingInput(InputIssue.VALUE, cause, fix, read.file, read.line, name=read.path[-1], blind=False)

@@ -115,7 +115,9 @@ def _after_the_session(
         return
     for source in (each for each in texts if not is_diverted(each, texts)):
         last = max((each.line for each in found if each.file == source.path and each.exit_code), default=0)
-        if check := next((each for each in checks(source) if each.is_shown or each.command.line <= last), None):
+        for check in (each for each in checks(source) if not each.is_work):
+            if check.command.line > last and (check.command.tested or not check.is_shown):
+                continue  # its result may be for a log
             message = f"runs {_name(check, masker)} on {entry.event}, where a failure stops nothing and is not shown"
             rule, fix = REPLY_ISSUES[ReplyIssueKind.CANNOT_BLOCK], f"Move the hook to {stop}, and refuse there."
             yield HookIssue(rule, message, fix, Severity.WARNING, source.path, check.command.line)

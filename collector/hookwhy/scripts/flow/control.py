@@ -9,6 +9,7 @@ from enum import Enum, auto
 from functools import partial
 
 from hookwhy.scripts.ending import Ending
+from hookwhy.scripts.flow.options import Options
 from hookwhy.scripts.flow.output import Output, Segment, exit_codes
 from hookwhy.scripts.flow.values import (
     ANY,
@@ -53,8 +54,8 @@ class Activation:
 
 
 class Control(ABC):
-    def __init__(self, file: str | None, flags: Sequence[str]) -> None:
-        self.flags = flags  # the options that the hook gives it
+    def __init__(self, file: str | None, arguments: Sequence[str]) -> None:
+        self.options = Options(arguments)
         self.file, self.output, self.state = file, Output(file), State.RUNNING
         self.frame = Activation(Namespace(file))
         self.steps = self.depth = 0
@@ -63,7 +64,6 @@ class Control(ABC):
         self.catching = 0  # how many `try` blocks are open
         self.raised: list[int | None] = []  # the code of each `SystemExit` so far
         self.lost_exits: list[tuple[int, str, str]] = []
-        self.options: dict[str, set[str]] = {}  # the command-line options that a variable stands for
         self._undo: list[tuple[Namespace, str, Values | None]] = []
 
     @abstractmethod
@@ -143,10 +143,6 @@ class Control(ABC):
         """Note an exit status that never leaves the script."""
         self.lost_exits += [(line, cause, fix)] * (self.frame.scope.file == self.file)
 
-    def name_option(self, target: ast.expr, value: ast.expr | None) -> None:
-        if isinstance(target, ast.Name):
-            self.options[target.id] = _flags(value) if isinstance(value, ast.Compare | ast.Call) else set()
-
     def choose(self, test: ast.expr, if_true: Way, if_false: Way) -> None:
         """A test is decided only by a function's arguments: any other variable may have changed in a loop."""
         inputs = self.inputs
@@ -158,9 +154,7 @@ class Control(ABC):
             (if_true if holds else if_false)()
         else:
             outer = self.output.segment
-            flags = self.options.get(names[0]) or _flags(test)
-            is_an_option = bool(flags) and flags.isdisjoint(self.flags)
-            is_muted = outer.is_muted or is_an_option or any(map(DEBUGGING.search, names))
+            is_muted = outer.is_muted or self.options.rule_out(test) or any(map(DEBUGGING.search, names))
             is_about_input = self.inputs > inputs and not isinstance(test, ast.UnaryOp)
             if_true, if_false = self.narrowed(test, True, if_true), self.narrowed(test, False, if_false)
             taken = Segment(False, True, is_muted, is_about_input=is_about_input)
@@ -301,12 +295,3 @@ class Control(ABC):
 def _caught(node: ast.Try, handler: ast.ExceptHandler) -> str:
     """The code of a handler, after the exceptions of all the handlers."""
     return "\n".join(map(ast.unparse, (*(each.type for each in node.handlers if each.type), *handler.body)))
-
-
-def _flags(test: ast.expr) -> set[str]:
-    """The command-line options that a condition asks for, in `argv` or as argparse has parsed them."""
-    names = [dotted(each) for each in ast.walk(test)]
-    if re.fullmatch(r"args\.\w+", names[0]):
-        return {"--" + names[0].removeprefix("args.").replace("_", "-")}
-    texts = (str(each.value) for each in ast.walk(test) if isinstance(each, ast.Constant))
-    return {text for text in texts if text.startswith("-") and any(name.endswith("argv") for name in names)}

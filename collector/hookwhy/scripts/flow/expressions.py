@@ -34,7 +34,7 @@ from hookwhy.scripts.reading import ScriptText
 
 class Expressions(Control):
     def __init__(self, source: ScriptText, given: ProgramInput) -> None:
-        super().__init__(source.path, source.flags)
+        super().__init__(source.path, source.arguments)
         self.is_python, self.stdin = source.language == "python", given.stdin
         self.reads: dict[FieldRead, None] = {}
         self.written: set[FieldPath] = set()
@@ -150,11 +150,11 @@ class Expressions(Control):
             case ast.Assign(targets, value):
                 values = self.value(value)
                 for each in targets:
-                    self.name_option(each, value)
+                    self.options.note(each, value)
                     self.bind(each, values, declares=False)
                 return values
             case ast.AnnAssign(target, _, value) | ast.NamedExpr(target, value):
-                self.name_option(target, value)
+                self.options.note(target, value)
                 self.bind(target, values := self.value(value), declares=True)
                 return values
             case ast.AugAssign(target, operator, value):
