@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -112,7 +113,7 @@ def test_hooks_come_from_every_source_in_order(project, user_home):
     config = load("copilot")
     assert (working(config), config.issues) == (["file", "settings", "direct", "claude", "plugin"], ())
     assert [(entry.timeout_seconds, entry.args) for entry in config.entries[::3]] == [(5, None), (None, None)]
-    assert COPILOT.launch(config.entries[-1], EventInfo(None), here()).cwd == f"{user}/kit/bin"
+    assert COPILOT.launch(config.entries[-1], EventInfo(None), here()).cwd == f"{project}/bin"
     assert all(COPILOT.selects(entry, EventInfo("preToolUse", Kind.PRE_TOOL)) for entry in config.entries)
 
 
@@ -178,3 +179,26 @@ def test_doctor_gives_fixes_in_its_terms(project, wrong, right, fix):
 
     assert [each.endswith(fix) for each in fixes(wrong)] == [True]
     assert fixes(right) == []
+
+
+@pytest.mark.parametrize("file", ["~/.copilot/settings.json", ".github/copilot/settings.json", ".claude/settings.json"])
+def test_a_plugin_of_a_marketplace_in_a_folder_runs_in_place(project, file):
+    shelf = project.parent / "shelf"
+    write(shelf / ".claude-plugin/marketplace.json", {"plugins": [{"name": n, "source": n} for n in ("kit", "other")]})
+    hooks = [{"command": "plain"}, {"command": "dot", "cwd": "."}, {"command": "own", "cwd": "${PLUGIN_ROOT}/bin"}]
+    for name in ("kit", "other"):
+        write(shelf / name / "hooks.json", {"hooks": {"preToolUse": hooks}})
+    known = {"shelf": {"source": {"source": "directory", "path": str(shelf)}}}
+    write(project / Path(file).expanduser(), {"extraKnownMarketplaces": known, "enabledPlugins": {"kit@shelf": True}})
+    folders = [COPILOT.launch(entry, EventInfo(None), here()).cwd for entry in load("copilot").entries]
+    assert folders == [f"{shelf}/kit", str(project), f"{shelf}/kit/bin"]
+    write(project / ".github/copilot/settings.local.json", {"enabledPlugins": {"kit@shelf": False}})
+    assert load("copilot").entries == ()
+
+
+@pytest.mark.parametrize(("key", "started", "lost"), [("mcpServers", 1, 0), (None, 1, 0), ("servers", 0, 1)])
+def test_the_key_for_servers_in_the_projects_file(project, key, started, lost):
+    servers = {"notes": {"command": "sh"}}
+    write(project / ".mcp.json", {key: servers} if key else servers)
+    config = COPILOT.load_mcp(here())
+    assert (len(config.servers), len(config.issues)) == (started, lost)

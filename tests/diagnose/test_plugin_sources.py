@@ -89,13 +89,38 @@ def test_an_extensions_paths():
     assert {each["code"] for each in diagnosed()} == {"input-not-there", "mcp-cannot-start"}
 
 
-@pytest.mark.parametrize("marketplace", [".github/plugin/marketplace.json", ".plugin/marketplace.json"])
-@pytest.mark.parametrize(("base", "source"), [("", "all/p"), ("", "./all/p"), ("./all", "p")])
-def test_a_marketplace_for_copilot(marketplace, base, source):
-    write(Path(marketplace), {"metadata": {"pluginRoot": base}, "plugins": [{"name": "p", "source": source}]})
+def marketplace_of(*plugins, **more):
+    return {"name": "shelf", "owner": {"name": "x"}, "plugins": list(plugins), **more}
+
+
+@pytest.mark.parametrize("file", [".github/plugin/marketplace.json", ".plugin/marketplace.json", "marketplace.json"])
+@pytest.mark.parametrize(("base", "source"), [("", "all/p"), ("", "./all/p"), ("./all", "p"), ("./all", "./p")])
+def test_a_marketplace_for_copilot(file, base, source):
+    write(Path(file), marketplace_of({"name": "p", "source": source}, metadata={"pluginRoot": base}))
     write(Path("all/p/plugin.json"), {"name": "p"})
     hook = {"type": "command", "bash": 'sh "$PLUGIN_ROOT"/a.sh'}
     write(Path("all/p/hooks.json"), {"version": 1, "hooks": {"sessionEnd": [hook]}})
     assert "`all/p/a.sh` does not exist" in one(diagnosed())
     script(Path("all/p/a.sh"), "cat >/dev/null\n")
+    assert diagnosed() == []
+
+
+LISTED = {"name": "p", "source": "p"}
+
+
+@pytest.mark.parametrize(
+    ("faulty", "words"),
+    [
+        (marketplace_of(LISTED, owner=None), 'no "owner"'),
+        (marketplace_of(LISTED, metadata={"pluginRoot": "all"}), "all/p, does not exist"),
+        (marketplace_of(LISTED | {"hooks": "more.json"}), 'ignores "hooks"'),
+    ],
+)
+def test_what_copilot_rejects_or_ignores_in_a_marketplace(faulty, words):
+    write(Path("p/hooks.json"), {"version": 1, "hooks": {}})
+    write(Path(".github/plugin/marketplace.json"), marketplace_of({"name": "unread", "source": "nowhere"}))
+    write(Path(".plugin/marketplace.json"), faulty)
+    assert words in one(diagnosed())
+    elsewhere = {"name": "q", "source": {"source": "github", "repo": "x/y", "path": "q"}}
+    write(Path(".plugin/marketplace.json"), marketplace_of(LISTED, elsewhere))
     assert diagnosed() == []

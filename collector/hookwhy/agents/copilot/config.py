@@ -14,6 +14,7 @@ from hookwhy.agents.configured import ConfigIssue, ConfigIssueKind, HookConfig, 
 from hookwhy.agents.copilot import places
 from hookwhy.agents.copilot.closed_sets import SETS
 from hookwhy.agents.copilot.events import EVENTS
+from hookwhy.agents.copilot.marketplaces import marketplace_issues
 from hookwhy.model.hooks import AgentContext, Json
 from hookwhy.settings.source import FormatIssue
 
@@ -32,13 +33,13 @@ _SETTINGS_RULES = replace(_FILE_RULES, drops_file=lambda _, issue: issue.kind is
 TOLERATED = (FormatIssue.DUPLICATE_KEY,)
 TOLERATED_IN_SETTINGS = (*TOLERATED, FormatIssue.COMMENT)
 ONLY_RUN = "hookwhy leaves that file as it is, so only `hookwhy run` records it"
-_CLAUDE_FILES = {".claude/settings.json": "project", ".claude/settings.local.json": "local"}
-_OWN_FILES = {".github/copilot/settings.json": "project", ".github/copilot/settings.local.json": "local"}
+_PROJECT_FILES = places.CLAUDE_FILES | places.OWN_FILES
 _MOST_DEPTH = 4
 
 
 def load_checkout(context: AgentContext) -> HookConfig:
-    hooks = LoadedHooks(plugins=places.checkout_plugins(context))
+    hooks, folder = LoadedHooks(plugins=places.checkout_plugins(context)), Path(context.project)
+    hooks.issues += marketplace_issues(folder) if places.is_own_marketplace(folder) else ()
     for plugin in hooks.plugins:
         _read_plugin(hooks, plugin)
     return hooks.config()
@@ -51,7 +52,7 @@ def read_hooks(context: AgentContext) -> LoadedHooks:
     for folder, scope, settings in (
         (places.POLICY_FOLDER, "managed", {}),
         (user / "hooks", "user", {user / "settings.json": "user"}),
-        (root / ".github" / "hooks", "project", {root / name: s for name, s in (_CLAUDE_FILES | _OWN_FILES).items()}),
+        (root / ".github" / "hooks", "project", {root / name: s for name, s in _PROJECT_FILES.items()}),
     ):
         for path in hook_files_in(folder, hooks.files):
             _read_hook_file(hooks, settings_file(path, scope))

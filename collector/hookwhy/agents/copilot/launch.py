@@ -19,12 +19,15 @@ def launch(entry: HookEntry, event: EventInfo, context: AgentContext) -> Launch:
     env = {"COPILOT_CLI": "1", "COPILOT_PROJECT_DIR": root, "CLAUDE_PROJECT_DIR": root} | plugin
     if entry.file and not os.path.basename(entry.file).startswith("settings."):
         env["COPILOT_HOOK_DIR"] = os.path.dirname(entry.file)
-    words = [text_at(entry.options, "cwd") or "", entry.command, *(entry.args or ())]
+    words = [entry.command, *(entry.args or ())]
     for name, value in plugin.items():
         words = [word.replace(f"${{{name}}}", value) for word in words]
-    cwd = os.path.normpath(os.path.join(entry.plugin_root or root, words[0]))
+    folder = text_at(entry.options, "cwd") or entry.plugin_root or ""  # a relative one is the project's in a plugin too
+    if entry.plugin_root:
+        folder = folder.replace("${PLUGIN_ROOT}", entry.plugin_root)  # the other two names are not replaced here
+    cwd = os.path.normpath(os.path.join(root, folder))
     shell = ("/bin/bash", "--norc", "--noprofile", "-c") if entry.args is None else ()
-    return Launch((*shell, *words[1:]), env | handler_table(entry, "env"), cwd=cwd if entry.file else None)
+    return Launch((*shell, *words), env | handler_table(entry, "env"), cwd=cwd if entry.file else None)
 
 
 def hook_variables(call: HookCall) -> dict[str, str]:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from hookwhy.agents.common.environment import expander
 from hookwhy.agents.common.fields import list_at, text_at
-from hookwhy.agents.common.mcp_entries import McpEntry, McpEntryRules, entries_of
+from hookwhy.agents.common.hook_files import read_document
+from hookwhy.agents.common.mcp_entries import McpEntry, McpEntryRules, entries_in, entries_of
 from hookwhy.agents.common.mcp_protocol import McpProtocol
 from hookwhy.agents.common.value_types import FLAG, LIST, POSITIVE, TEXT, TEXT_TABLE, one_of
 from hookwhy.agents.configured import McpConfig, McpServer
@@ -49,14 +50,18 @@ _RULES = McpEntryRules(
 def load_mcp(context: AgentContext) -> McpConfig:
     user, root = places.user_folder(context), places.project_root(context)
     files = [user / "mcp-config.json", root / ".github" / "mcp.json", root / ".mcp.json"]
-    entries = [entry for file in files for entry in entries_of(file)]
+    entries = [entry for file in files[:2] for entry in entries_of(file)]
+    bare = entries_in(read_document(files[2]), files[2], ())  # .mcp.json may leave the key out
+    entries += entries_of(files[2]) or [
+        each for each in bare if text_at(each.raw, "command") or text_at(each.raw, "url")
+    ]
     for plugin in places.plugins(context, []):
         entries += entries_of(plugin.root / ".mcp.json", _KEY, plugin.root)
     disabled = list_at(json_in(user / "settings.json"), "disabledMcpServers")
     servers = (_server(entry, context) for entry in entries)
     found = [each.switched_off("it is disabled in /mcp") if each.name in disabled else each for each in servers]
     unread = [user / "mcp.json", user / "settings.json", root / ".github" / "copilot" / "mcp.json"]
-    return _RULES.config(found, dict.fromkeys(files[:2], _KEY), unread, f'"{_KEY}" in ~/.copilot/mcp-config.json')
+    return _RULES.config(found, dict.fromkeys(files, _KEY), unread, f'"{_KEY}" in ~/.copilot/mcp-config.json')
 
 
 def _server(entry: McpEntry, context: AgentContext) -> McpServer:

@@ -154,6 +154,9 @@ def describe_failure(
             why = "the repository that `git rev-parse` finds from where" if is_inner else "where"
             cause = f"{quoted(own, 200)}{where} was looked for in {quoted(folder, 200)}, {why} the hook was started"
             return Issue(FailureKind.RELATIVE_PATH, cause, f"Write {_anchored(agent, None, own)}.")
+        case FailureKind.MISSING_SCRIPT if entry and (inside := _in_plugin(failure.name, entry, context.project)):
+            in_plugin = replace(failure, kind=FailureKind.NOT_IN_PLUGIN, name=inside)
+            return describe_failure(in_plugin, agent, entry, context)
         case FailureKind.MISSING_SCRIPT:
             state = "is a link that leads nowhere" if os.path.islink(failure.name) else "does not exist"
             fix, root = "Restore the file, or correct the path.", (entry and entry.plugin_root) or context.project
@@ -227,6 +230,12 @@ def _script_of_same_name(path: str, root: str, entry: HookEntry | None) -> str |
     paths = [os.path.join(base, below, os.path.basename(path)) for base in bases for below in ("", "hooks", "scripts")]
     paths += (path.removesuffix(".js") + suffix for suffix in (".cjs", ".mjs") if path.endswith(".js"))
     return next((os.path.relpath(each, root) for each in paths if each.startswith(root) and os.path.isfile(each)), None)
+
+
+def _in_plugin(path: str, entry: HookEntry, project: str) -> str | None:
+    """A path below the project, as the same path below the hook's plugin, where that has the file."""
+    own = path.removeprefix(f"{project}/")
+    return own if entry.plugin_root and own != path and os.path.isfile(os.path.join(entry.plugin_root, own)) else None
 
 
 def _after_cd(failure: StartFailure, context: AgentContext, cwd: str | None) -> tuple[str, str] | None:
