@@ -3,6 +3,7 @@
 import copy
 import os
 import re
+from datetime import UTC, datetime
 from itertools import count
 
 import pytest
@@ -112,6 +113,30 @@ def test_a_throw_is_a_block_that_no_single_plugin_is_blamed_for(plugin, project,
     assert "threw" in said and not re.search(r"exit(ed)? 2", said + invoke("log").stdout + invoke("export").stdout)
     assert [(hook["command"], hook["blocks"]) for hook in printed("hooks")] == [(run["command"], 1)]
     assert "only OpenCode can run" in printed("replay", run["id"])[0]["skip_reason"]
+
+
+@pytest.mark.parametrize("age_ms", [1, 60_000])
+def test_a_plugin_that_did_not_load(plugin, user_home, age_ms):
+    plugin.send("config", plugins=[FIRST, *GUARDS, "file:///b.js", LAST])
+    when = datetime.fromtimestamp((next(plugin.clock) - 10 - age_ms) / 1000, UTC).isoformat()
+    line = f'timestamp={when} level=ERROR run=1 message="failed to load plugin" path=%s error="no \\"key\\""\n'
+    write(user_home / ".local/share/opencode/log/opencode.log", line % "audit@2" + line % "of-another-project")
+    plugin.send("plugin.failed", plugin=GUARDS[0], error="ResolveMessage: Cannot find package 'zorb' imported from /a")
+    plugin.event("session.created")
+    plugin.passes()
+    runs = {run["command"]: run for run in printed("log")}
+    others = ["(plugins: audit@2)", "(plugins: b.js)"] if age_ms == 1 else ["(plugins: audit@2, b.js)"]
+    assert sorted(runs) == [*others, "(plugins: guard.js)"]
+    said = " ".join(invoke("why", runs["(plugins: guard.js)"]["id"]).stdout.split())
+    assert "as it was loaded" in said and "`zorb` is not installed" in said and "cannot tell" not in said
+
+
+@pytest.mark.parametrize(
+    ("hooks", "found"), [("tool: { execute: { after() {} } }", 1), ('"tool.execute.after"() {}', 0)]
+)
+def test_a_hook_whose_name_is_written_as_nested_objects(project, hooks, found):
+    write(project / ".opencode/plugins/a.js", f"export const A = async () => ({{ {hooks} }})\n")
+    assert [each.fix for each in load("opencode").issues] == ['Write one key, "tool.execute.after".'] * found
 
 
 def test_a_tools_own_failure_is_no_block(plugin):

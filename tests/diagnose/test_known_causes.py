@@ -64,6 +64,7 @@ HOOKS = {
     **({"brackets": ("#!/bin/sh\nif [[ a == a ]]; then exit 2; fi\n", "needs-bash")} if IS_DASH else {}),
     **({"here-string": ("#!/bin/sh\ncat <<<a\n", "needs-bash")} if IS_DASH else {}),
     **({"arithmetic": ("#!/bin/sh\nif ((count == 2)); then exit 2; fi\n", "needs-bash")} if IS_DASH else {}),
+    "neither-shell": ("#!/bin/sh\nnode -e require('a').b()\n", "syntax-error"),
     "program-of-sh": ("#!/bin/sh\nzorbrun\n", "missing-program"),
     "fallback-for-bsd": (BASH + "day=$(date -v-1d || date)\n", None),
     "own-error": (BASH + "echo 'Error: database is locked for the release' >&2; exit 1\n", "failed-open"),

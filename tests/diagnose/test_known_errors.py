@@ -7,11 +7,21 @@ import pytest
 
 from hookwhy.diagnose.known_errors.admissions import admitting_line
 from hookwhy.diagnose.known_errors.lookup import CATALOGUE, known_error
+from hookwhy.diagnose.known_errors.python_scripts import for_plugin
 
 MODULES = "wrong-module-system"
+RAW_BREAK = "parse error: Invalid string: control characters from U+0000 through U+001F must be escaped"
 TRACEBACK = 'Traceback (most recent call last):\n  File "/a.py", line 2, in <module>\n'
 DIRECT_CAUSE = "The above exception was the direct cause of the following exception:"
+UNDEFINED = "undefined is not an object (evaluating '%s')"
 PRINTED = [
+    (UNDEFINED % "output.args.filePath", "input-not-there", "only before"),
+    (UNDEFINED % "input.args.command", "input-not-there", "only after"),
+    (UNDEFINED % "output.args.filePath.endsWith", "input-not-there", "`filePath`"),
+    (UNDEFINED % "output.output.trim", "input-not-there", "MCP"),
+    ("log: EPERM: operation not permitted, open '/a/b.log'", "resource-unavailable", "`/a/b.log`"),
+    ('ResolveMessage: Could not resolve: "node:zorb". Maybe you need to "bun install"?', "missing-module", "node:zorb"),
+    ("npm error notarget No matching version found for a@9.", "missing-module", "`a@9`"),
     ("TypeError: unsupported operand type(s) for |: 'type' and 'NoneType'", "interpreter-version", "3.10"),
     ("ModuleNotFoundError: No module named 'tomllib'", "interpreter-version", "3.11"),
     ("ImportError: cannot import name 'UTC' from 'datetime' (/usr/lib/datetime.py)", "interpreter-version", "`UTC`"),
@@ -158,6 +168,8 @@ def test_a_message_gives_its_cause(text, code, says):
         "TypeError: unsupported operand type(s) for |: 'str' and 'int'",
         "sh: 1: jq: not found",
         "3 tests failed",
+        UNDEFINED % "rules.args.length",
+        "kill: EPERM: operation not permitted",
         "error: /srv/notes is not a git repository",
         "Not in a git repository, so there is no branch to show",
         "TypeError: fetch failed\n    at run (a.js:1:1) {\n  [cause]: Error: certificate has expired",
@@ -198,6 +210,26 @@ def test_a_message_gives_its_cause(text, code, says):
 )
 def test_other_messages_are_unknown(text):
     assert known_error(text) is None
+
+
+@pytest.mark.parametrize(
+    ("printed", "source", "says"),
+    [
+        ("/bin/sh: 1: Bad substitution", 'node "${extensionPath}${/}a.js"', "placeholder"),
+        ("/bin/sh: 1: Bad substitution", 'echo "${a/b/c}" ${user_config.key}', "bash syntax"),
+        (f"jq: {RAW_BREAK}", '#!/bin/bash\necho "$lines" | jq -rs last', "jq -s"),
+        (f"jq: {RAW_BREAK}", '#!/bin/sh\necho "$lines" | jq -rs last', "`echo` of sh"),
+    ],
+)
+def test_the_code_tells_two_causes_of_one_message_apart(printed, source, says):
+    assert says in known_error(printed, source=source).cause
+
+
+@pytest.mark.parametrize(("imported", "is_own"), [("tidy.core", True), ("tidy.other", False)])
+def test_a_plugin_that_imports_itself_by_the_name_of_its_source_folder(tmp_path, imported, is_own):
+    (tmp_path / "core").mkdir()
+    known = for_plugin(known_error("No module named 'tidy'"), f"from {imported} import a", str(tmp_path))
+    assert ("its own files" in known.cause, "install" in known.fix) == (is_own, not is_own)
 
 
 def test_no_version_is_blamed_that_is_new_enough():

@@ -58,6 +58,20 @@ def behaviour(rig, **options):
     return files, seen.replace(str(rig.folder), "")
 
 
+def test_a_plugin_that_fails_to_import_is_named_and_not_run_again(make_rig):
+    rig = guarded(make_rig)
+    counts = 'import fs from "node:fs"\nfs.appendFileSync("loads", "%s")\n'
+    rig.write(".opencode/plugins/throws.js", counts % "t" + 'throw new Error("No rules")\n')
+    rig.write(".opencode/plugins/works.js", counts % "w" + "export const Works = async () => ({})\n")
+    rig.write(".opencode/plugins/imports.js", 'import zorb from "zorb"\nzorb()\n')
+    rig.write(".opencode/plugins/unread.js", "export const =\n")
+    rig.run("true", under=RUN)
+    assert sorted((rig.project / "loads").read_text()) == ["t", "w"]
+    failed = {run["command"]: run["findings"][0]["code"] for run in rig.rows("log") if run["exit_code"]}
+    codes = {"throws": "hook-failed", "imports": "missing-module", "unread": "syntax-error"}
+    assert failed == {f"(plugins: {name}.js)": code for name, code in codes.items()}
+
+
 def test_run_and_install_record_every_call_and_change_nothing(make_rig):
     bare, under_run, installed = (guarded(make_rig) for _ in range(3))
     expected = behaviour(bare)

@@ -29,6 +29,7 @@ if sys.argv[1] == "thread":
     thread.join()
 wait_for_cache()
 """
+NO_SOLUTION = "error: No solution found when resolving tool dependencies\n  cause: Because "
 TRACEBACK = 'Traceback (most recent call last):\n  File "/app/main.py", line 3, in load\n    load()\n'
 
 
@@ -234,6 +235,16 @@ def test_the_holder_of_a_port_is_named():
         ("Error: invalid licence", "early-exit", "licence"),
         ("start.sh: 2: set: Illegal option -o pipefail", "needs-bash", "bash"),
         ("npm error code E404\nnpm error A complete log of this run can be found in: x", "missing-module", "npx"),
+        (
+            "npm error code E401\nnpm error Bad token\nnpm error Try:\nnpm error   npm login",
+            "resource-unavailable",
+            "npm error Bad token",
+        ),
+        ("npm error code EBADDEVENGINES\nnpm error EBADDEVENGINES Invalid name", "bad-setting", "--prefix"),
+        ("npm error code EOVERRIDE\nnpm error Override for a@1 conflicts", "bad-setting", '"overrides"'),
+        (f"{NO_SOLUTION}a==1 requires Python >=3.12", "interpreter-version", "`--python` and `>=3.12`"),
+        (f"{NO_SOLUTION}a was not found in the package registry", "missing-module", "Check the names"),
+        ("IO exception: Could not set lock on file: a.db", "resource-unavailable", "other copy"),
         ("error: Connection refused", "resource-unavailable", "Start that service"),
         ("error: Connection refused\nconnected\nerror: the schema is too old", "early-exit", "schema"),
     ],

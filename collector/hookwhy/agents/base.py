@@ -106,6 +106,7 @@ class Agent(ABC):
     matcher_rules: ClassVar[MatcherRules | None] = None  # None: a matcher is one exact name
     runs_identical_hooks: ClassVar[bool] = False  # the same command configured twice runs twice
     hooks_follow_cd: ClassVar[bool] = False  # hooks start in the folder that the model last moved to
+    mcp_env_key: ClassVar[str] = "env"  # where the entry of an MCP server has its variables
     joint_runs: ClassVar[str | None] = None  # a clause, for an agent whose hooks are code in it and share one run
     folder_flags: ClassVar[tuple[str, ...]] = ()  # options that have it work in another folder than it is started in
     project_variable: ClassVar[str | None] = None

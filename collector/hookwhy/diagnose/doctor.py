@@ -11,10 +11,11 @@ from hookwhy.agents.configured import ConfigIssue, ConfigIssueKind
 from hookwhy.config.options import Config
 from hookwhy.diagnose.catalogue import every_rule
 from hookwhy.diagnose.grouping import FindingGroup, group_of, grouped, revised
+from hookwhy.diagnose.known_errors import WRONG_INPUT
 from hookwhy.diagnose.lost_hooks import lost_hooks, under_right_event
 from hookwhy.diagnose.projects import hooks_here, project_folders, servers_here
 from hookwhy.diagnose.rule import worst_first
-from hookwhy.diagnose.rules.commands import FAILURE_RULES, WRONG_INPUT
+from hookwhy.diagnose.rules.commands import FAILURE_RULES
 from hookwhy.diagnose.rules.config_codes import BAD_CONFIG, CONFIG_ISSUES, UNKNOWN_SILENCE
 from hookwhy.diagnose.rules.duplicates import duplicates, twice
 from hookwhy.diagnose.rules.hook_issues import OTHER_SYSTEM, SCRIPT_LOGIC, hook_issues, unchecked

@@ -110,7 +110,8 @@ def _awaits_transcript(db: sqlite3.Connection, agent: Agent, event: Event, hooks
 
 
 def _with_doubt(agent: Agent, runs: Sequence[Run], outcome: str | None) -> str | None:
-    return f"{outcome or ''} {agent.joint_runs}.".lstrip() if agent.joint_runs and runs else outcome
+    is_shared = agent.joint_runs and any(", " in run.command for run in runs)  # it names several plugins
+    return f"{outcome or ''} {agent.joint_runs}.".lstrip() if is_shared else outcome
 
 
 def run_headline(agent: Agent, run: Run, rewrite_lost: bool = False) -> str:
@@ -121,6 +122,8 @@ def run_headline(agent: Agent, run: Run, rewrite_lost: bool = False) -> str:
         return f"{name} is still running on {about}."
     if run.effect is Effect.UNKNOWN:
         return f"{name} {end} on {about}. What {agent.title} did about it is not known."
+    if agent.joint_runs and event.kind is Kind.OTHER and run.exit_code:
+        return f"{name} {end} as it was loaded, so the session had none of its hooks."
     if run.verdict in (*BLOCKS, Effect.CONTINUED):
         return f"{name} refused {about}, and {agent.title} did not obey it."
     if run.verdict and run.effect is Effect.BLOCKED:

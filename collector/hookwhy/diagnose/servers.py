@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from hookwhy import agents
 from hookwhy.agents.base import Agent
+from hookwhy.agents.common.mcp_entries import NOT_FOUND
 from hookwhy.agents.common.mcp_protocol import public_url
 from hookwhy.agents.configured import McpConfig, McpServer
 from hookwhy.config.options import Config
@@ -21,14 +22,19 @@ from hookwhy.model.startup import StartupIssue, StartupIssueKind, StartupReport,
 from hookwhy.model.startup_text import rewritten
 from hookwhy.privacy.mask import Masker
 from hookwhy.scripts.issues import argv_failures
-from hookwhy.scripts.start_failure import LATENT
+from hookwhy.scripts.start_failure import LATENT, FailureKind
 from hookwhy.store.read.startups import Startup
 from hookwhy.util.files import read_bounded
 from hookwhy.util.text import now
 
 _SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb")
 _READS_VARIABLE = re.compile(r"""(?:environ(?:\.get\(|\[)|getenv\(|\benv[.\[]|ENV\[|\$\{?)["']?([A-Z][A-Z0-9_]+)\b""")
-_ABOUT_A_PATH = (StartupIssueKind.NOT_EXPANDED, StartupIssueKind.FOREIGN_PATH, StartupIssueKind.UNSET_VARIABLE)
+_ABOUT_A_PATH = (
+    StartupIssueKind.NOT_EXPANDED,
+    StartupIssueKind.FOREIGN_PATH,
+    StartupIssueKind.UNSET_VARIABLE,
+    StartupIssueKind.NOT_IN_PLUGIN,
+)
 
 
 def file_findings(config: McpConfig) -> list[Finding]:
@@ -64,6 +70,8 @@ def server_findings(agent: Agent, server: McpServer, context: AgentContext) -> I
                 if is_a_line and not os.path.exists(os.path.join(own.project, server.command))
                 else found.fix
             )
+            if failure.kind is FailureKind.MISSING_SCRIPT and failure.name.startswith(f"{own.project}/"):
+                fix = next((each.fix for each in server.issues if each.evidence == NOT_FOUND), fix)  # an ignored cwd
             message = f"The {name} cannot start: {found.message}. Its tools will be missing."
             yield MCP_COMMAND.finding(message, fix, file=server.file, line=server.line, hook=server.name)
 

@@ -71,6 +71,7 @@ class StartupIssueKind(StrEnum):
     UNSET_VARIABLE = "unset_variable"
     NOT_EXPANDED = "not_expanded"
     FOREIGN_PATH = "foreign_path"
+    NOT_IN_PLUGIN = "not_in_plugin"
     WITHHELD = "withheld"
     FRAMING = "framing"
     PORT_IN_USE = "port_in_use"

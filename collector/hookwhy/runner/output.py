@@ -44,6 +44,9 @@ _EPILOGUE = re.compile(r"startup failed|exiting|failed to (?:boot|start)|shuttin
 _LOG_LINE = re.compile(r"\[?(?:\d{4}-\d\d|\d\d:\d\d|(?:DEBUG|INFO|WARN|ERROR|CRITICAL)\w*\b)|Process |Traceback ")
 _NOISE = re.compile(r"\s*\[type=\w+, input_value=.*|^\s*For further information visit .*")  # the input may be private
 _NPM_FOOTER = re.compile(r"npm \S+ (?:A complete log|404(?:$| Note that| tarball, folder)|\s*\S+-debug[\w-]*\.log)")
+_OF_NPM = re.compile(r"npm (?:error|ERR!)")
+_NPM_FIELD = re.compile(r"npm \S+(?: (?:code|errno|syscall|path) |$)")
+_NPM_ADVISES = re.compile(r"npm \S+ code (?!\d)")
 _RELOADER = re.compile(r"reload|watchfiles|nodemon|--watch|tsx watch|waiting for file changes", re.I)
 _WAITS_FOR_EDIT = re.compile(r"waiting for file changes|^Failed running '", re.I)
 _INTERRUPTED = re.compile(r"KeyboardInterrupt|process already dead")  # as watchfiles is stopped
@@ -292,7 +295,11 @@ def _node_crash(text: str, opening: bool) -> tuple[int, Crash] | None:
 def last_lines(text: str) -> list[str]:
     """The last lines that contain words, newest first."""
     lines = (line.strip() for line in reversed(_QUOTED_LINE.sub("", "\n".join(text.split("\n")[-60:])).split("\n")))
-    return [line for line in lines if any(map(str.isalnum, line[:200])) and not _NPM_FOOTER.match(line)]
+    found = [line for line in lines if any(map(str.isalnum, line[:200])) and not _NPM_FOOTER.match(line)]
+    # npm states its error first, and goes on with details and advice.
+    block = list(takewhile(_OF_NPM.match, found))
+    first = next((line for line in reversed(block) if not _NPM_FIELD.match(line)), None)
+    return [first, *found] if first and any(map(_NPM_ADVISES.match, block)) else found
 
 
 def looks_like_error(line: str) -> bool:

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ from hookwhy.util.text import now
 
 _KEY = "mcpServers"
 _PAUSE_MS = 15 * 60_000
+_GIVEN = ("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA")
 _TOLERATED = (FormatIssue.BOM, FormatIssue.NOT_UTF8, FormatIssue.DUPLICATE_KEY, FormatIssue.EMPTY)
 _JSON_TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
 _UNREAD = ("mcp.json", ".mcp.json", "mcp_servers.json", "claude_desktop_config.json", "config.json")
@@ -55,12 +57,15 @@ _RULES = McpEntryRules(
     invalid="skips it",
     expand=expander(r"\$\{(\w+)(?::-(?P<default>[^}]*))?\}"),
     variable_syntax="${{{}}}",
+    in_plugin="Write `${{CLAUDE_PLUGIN_ROOT}}/{path}`.",
 )
 
 
 def load_mcp(context: AgentContext) -> McpConfig:
     flags, project = recorded_flags(context), Path(context.project)
-    context = replace(context, env={**context.env, **settings_env(context)})
+    given = _GIVEN if "CLAUDECODE" in context.env else ()  # in a server's environment, and not in the agent's own
+    env = {name: value for name, value in context.env.items() if name not in given}
+    context = replace(context, env={**env, **settings_env(context)})
     settings, state_file = read_settings(context, flags), places.state_file(context)
     issues: list[StartupIssue] = []
 
@@ -133,7 +138,9 @@ def _server(entry: McpEntry, context: AgentContext, plugin: Plugin | None = None
         entry = replace(entry, name=f"plugin:{plugin.name.partition('@')[0]}:{entry.name}")
     if (limit := context.env.get("MCP_TIMEOUT", "")).isdecimal() and len(limit) < 12 and int(limit):
         rules = replace(rules, timeout_seconds=int(limit) / 1000)
-    server = rules.read(entry, context, own if plugin else {})
+    if plugin:
+        rules = replace(rules, expand=partial(_expand_in_plugin, own))
+    server = rules.read(entry, replace(context, env={**context.env, **own}) if plugin else context)
     kind = value_at(entry.raw, "type")
     if server.url and not server.command and kind in (None, "stdio"):
         message = 'its entry has a "url" and no "type", so Claude Code skips it'
@@ -147,6 +154,12 @@ def _server(entry: McpEntry, context: AgentContext, plugin: Plugin | None = None
     if kind in (None, "stdio"):
         return replace(server, url=None)
     return replace(server, transports=("ws",)) if kind == "ws" else server
+
+
+def _expand_in_plugin(own: Mapping[str, str], text: str, env: Mapping[str, str]) -> str:
+    """Its own variables are replaced only in their plain form, so with a default they count as not set."""
+    text = re.sub(r"\$\{(\w+)\}", lambda found: own.get(found[1], found[0]), text)
+    return _RULES.expand(text, {name: value for name, value in env.items() if name not in own})
 
 
 def plugin_servers(root: str) -> list[str]:

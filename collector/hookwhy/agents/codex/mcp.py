@@ -40,6 +40,7 @@ _RULES = McpEntryRules(
     timeout_keys={"startup_timeout_sec": 1, "startup_timeout_ms": 0.001},
     filter_keys=("enabled_tools", "disabled_tools"),
     headers_key="http_headers",
+    in_plugin='Give it "cwd": ".", which starts it in the plugin\'s folder, and write `./{path}`.',
 )
 
 

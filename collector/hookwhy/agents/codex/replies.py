@@ -1,6 +1,7 @@
 """Validate JSON replies as Codex does: one misplaced key or value invalidates the whole reply."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -120,7 +121,12 @@ def _where_it_belongs(key: str, event: str) -> str:
     for keys, where in ((top, "at the top level"), (inner, f'inside "{SPECIFIC}"')):
         if known := next((known for known in keys if plain_key(known) == wanted), None):
             return f'Write it as "{known}" {where}.'
-    return "Leave it out."
+    is_text = "additionalContext" in inner and re.search("message|context|text|content|prompt", wanted)
+    return (
+        f'If that is for the model, write it as "additionalContext" inside "{SPECIFIC}".'
+        if is_text
+        else "Leave it out."
+    )
 
 
 def _unsupported(event: str, reply: Json) -> Iterator[ReplyIssue]:

@@ -40,7 +40,7 @@ def ignored_keys(
     known: Names | None,
     elsewhere: Names,
     move: str,
-    wanted: Callable[[str, object], str],
+    wanted: Callable[[str, object, str], str],
 ) -> Iterator[tuple[str, str, str]]:
     """Yield each key with a message and a fix. `move` says where the keys of `elsewhere` belong.
 
@@ -54,7 +54,7 @@ def ignored_keys(
         if key == "pattern" and _OF_A_FILE.search(str(value)):  # as a matcher it would select no tool
             fix = "Remove it, and have the command check the path in its payload."
         elif meant := nearest_key(str(key), known):
-            fix = f'Write "{meant}"{wanted(meant, value)}.'
+            fix = f'Write "{meant}"{wanted(meant, value, str(key))}.'
         elif meant := nearest_key(str(key), elsewhere):
-            fix = f'Put "{meant}" {move}{wanted(meant, value)}.'
+            fix = f'Put "{meant}" {move}{wanted(meant, value, str(key))}.'
         yield key, f'the key "{one_line(str(key), 40)}" is ignored here', fix

@@ -6,11 +6,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field, replace
 from difflib import get_close_matches
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from hookwhy.agents.common.fields import members_at, object_at, text_at, value_at
+from hookwhy.agents.common.fields import list_at, members_at, object_at, text_at, value_at
 from hookwhy.agents.common.hook_files import Document, read_document
+from hookwhy.agents.common.mcp_plugin_paths import FOLDER_FLAGS, ROOT_NAME, SHELLS, relative_paths, unresolved_roots
 from hookwhy.agents.common.reply import plain_key
 from hookwhy.agents.common.value_types import POSITIVE, TEXT, TEXT_TABLE, TEXTS, ValueType, type_mismatch
 from hookwhy.agents.configured import McpConfig, McpServer
@@ -29,8 +31,9 @@ _EDITOR_VARIABLES = {"workspaceFolder": ".", "workspaceRoot": ".", "userHome": "
 _WINDOWS_PROGRAM = re.compile(r"cmd|.*\.(?:cmd|bat)")
 _OTHER_HOME = re.compile(r"/(?:Users|home)/[^/]+|/opt/homebrew")
 # Their arguments are read by a shell, or on another system.
-_INDIRECT = ("sh", "bash", "zsh", "dash", "fish", "ssh", "docker", "podman", "kubectl", "wsl", "wsl.exe", "cmd.exe")
+_INDIRECT = (*SHELLS, "ssh", "docker", "podman", "kubectl", "wsl", "wsl.exe", "cmd.exe")
 NOT_FOUND = ("No module named", "Cannot find", "No such file", "ENOENT", "not found", "Could not find")
+_NO_FILE = ("No such file", "ENOENT")
 _WRONG_KEYS = ("servers", "mcpservers", "mcp", "contextservers")
 _ALWAYS_MEANT = ("cwd", "disabled", "enabled", "headers", "envFile", "environment", "serverUrl", "httpUrl")
 _OTHER_NAMES = {"environment": "env", "serverUrl": "url", "httpUrl": "url"}  # as other clients call them
@@ -83,6 +86,7 @@ class McpEntryRules:
     filter_keys: tuple[str, str] = ("", "")  # the lists of tools to include and to exclude
     headers_key: str = "headers"
     env_key: str = "env"  # what messages call the table that is read as "env"
+    in_plugin: str = ""  # the fix that reaches a plugin's {path}, if its server starts in the user's project
 
     @property
     def keys(self) -> Mapping[str, ValueType]:
@@ -127,9 +131,8 @@ class McpEntryRules:
             server = (
                 server.refused(invalid) if self.invalid or not (command or url) else replace(server, issues=(invalid,))
             )
-        return replace(
-            server, issues=(*server.issues, *_ignored_keys(entry, self), *_words(entry, self, server, known))
-        )
+        of_words = (*_plugin_paths(entry, self, server), *_words(entry, self, server, known))
+        return replace(server, issues=(*server.issues, *of_words, *_ignored_keys(entry, self, server)))
 
     def unreadable(self, file: Path, document: Document | None, *tolerated: FormatIssue) -> StartupIssue | None:
         """The issue for which the agent reads no server from this file."""
@@ -177,7 +180,7 @@ def _invalid(entry: McpEntry, rules: McpEntryRules) -> Iterator[StartupIssue]:
         yield entry.issue(kind, f'its entry has no "command" and no "url"{result}', fix)
 
 
-def _ignored_keys(entry: McpEntry, rules: McpEntryRules) -> Iterator[StartupIssue]:
+def _ignored_keys(entry: McpEntry, rules: McpEntryRules, server: McpServer) -> Iterator[StartupIssue]:
     """Other keys, such as notes and other clients' options, are harmless."""
     for key, value in entry.members.items():
         if (
@@ -205,7 +208,22 @@ def _ignored_keys(entry: McpEntry, rules: McpEntryRules) -> Iterator[StartupIssu
         issue = entry.issue(
             StartupIssueKind.IGNORED_KEY, f"{rules.title} ignores `{one_line(key, 40)}` in its entry", fix, key
         )
-        yield replace(issue, evidence=NOT_FOUND if key == "cwd" else ())
+        # With the script's full path, a module that is not found has nothing to do with the folder.
+        of_folder = _NO_FILE if any(map(os.path.isfile, filter(os.path.isabs, server.args))) else NOT_FOUND
+        yield replace(issue, evidence=of_folder if key == "cwd" else tuple(members_at(value)))
+
+
+def _plugin_paths(entry: McpEntry, rules: McpEntryRules, server: McpServer) -> Iterator[StartupIssue]:
+    if not (entry.plugin_root and rules.in_plugin and server.command):
+        return
+    written = [str(word) for word in (entry.members.get("command"), *list_at(entry.raw, "args"))]
+    missed = list(unresolved_roots(rules.title, written, server))
+    if not ("cwd" in rules.keys and text_at(entry.raw, "cwd")):
+        missed += relative_paths(server, is_in_project=not entry.plugin_root.is_relative_to(server.cwd or "/"))
+    for each in missed:
+        kind = StartupIssueKind.NOT_IN_PLUGIN if each.is_relative else StartupIssueKind.NOT_EXPANDED
+        issue = entry.issue(kind, each.cause, rules.in_plugin.format(path=each.path), each.key, certain=each.certain)
+        yield replace(issue, evidence=NOT_FOUND)
 
 
 def _words(
@@ -217,11 +235,14 @@ def _words(
     written += [(key, value) for key in ("env", rules.headers_key) for value in members_at(raw, key).values()]
     if os.path.basename(server.command) not in _INDIRECT and isinstance(raw.get("args"), list):
         written += [("args", word) for word in raw["args"]]
+    folders = [word for flag, word in pairwise(server.args) if flag in FOLDER_FLAGS]
     for key, text in written:
-        if not isinstance(text, str):
+        is_of_plugin = key in ("command", "args", "cwd") and entry.plugin_root and rules.in_plugin
+        if not isinstance(text, str) or (is_of_plugin and re.search(rf"\$\{{?(?:{ROOT_NAME})\b", text)):
             continue
         word = rules.expand(text, known)
         is_program = key in ("command", "cwd") or (key == "args" and word in server.args[:1] and "." in word[-5:])
+        is_program |= word in folders and os.path.basename(server.command) == "uv"
         for kind, message, fix in (*_variables(key, text, raw, rules, known), *_paths(key, word, rules, known)):
             issue = entry.issue(
                 kind, message, fix, key, certain=is_program and kind is not StartupIssueKind.UNSET_VARIABLE

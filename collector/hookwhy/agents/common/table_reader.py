@@ -21,6 +21,8 @@ from hookwhy.settings.source import KeyPath
 _GROUP = '{"matcher": "…", "hooks": [{"type": "command", "command": "…"}]}'
 _IN_TOML = 'Write `[[hooks.EVENT]]`, and below it `hooks = [{ type = "command", command = "…" }]`.'
 
+_TIME_UNITS = {"ms": 0.001, "milliseconds": 0.001, "sec": 1, "seconds": 1}  # at the end of a key
+
 
 def read_table(value: Any, origin: Origin, rules: TableRules) -> HookTable:
     """`value` is the table itself; None stands for a file that has none."""
@@ -110,7 +112,10 @@ class _Reader:
         return found
 
     def ignore(self, path: KeyPath, members: Json, known: Names | None, elsewhere: Names | None, move: str) -> None:
-        def wanted(key: str, value: object) -> str:
+        def wanted(key: str, value: object, written: str) -> str:
+            unit = next((each for end, each in _TIME_UNITS.items() if written.lower().endswith(end)), None)
+            if key == "timeout" and unit not in (None, own := self.rules.timeout_unit_seconds):
+                return f", and give it in {'seconds' if own == 1 else 'milliseconds'}"
             shape = self.rules.matcher if key == "matcher" else self.rules.shapes.get(key, ANYTHING)
             return "" if shape.accepts(value) else f", and make it {shape.words}"
 

@@ -77,7 +77,8 @@ def plugins(context: AgentContext, consulted: list[Path]) -> list[Plugin]:
     """The installed plugins that are enabled, and those of the command line."""
     consulted.append(path := user_folder(context) / "config.json")
     files = [user_folder(context) / "settings.json", *(project_root(context) / n for n in CLAUDE_FILES | OWN_FILES)]
-    settings, found = [json_in(file) for file in files], []
+    settings = [json_in(file) for file in files]
+    found: list[Plugin] = []
     switches, known = (
         {name: value for each in settings for name, value in members_at(each, key).items()}
         for key in ("enabledPlugins", "extraKnownMarketplaces")

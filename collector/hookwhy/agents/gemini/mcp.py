@@ -77,6 +77,7 @@ _RULES = McpEntryRules(
     expand=lambda text, env: launch.expand(text, env, {}),
     variable_syntax="${{{}}}",
     how_to_pass='Add "{name}": "${name}" to the entry\'s "env".',
+    in_plugin="Write `${{extensionPath}}/{path}`.",
     timeout_seconds=600,
     timeout_keys={"timeout": 0.001},
     filter_keys=("includeTools", "excludeTools"),

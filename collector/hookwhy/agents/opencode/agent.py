@@ -50,6 +50,7 @@ class OpenCode(Agent):
     }
     tools = TOOLS
     question_tools = ("question",)
+    mcp_env_key = "environment"
     joint_runs = "hookwhy cannot tell which plugin acted, or time one alone: OpenCode shows only their joint result"
     how_to_block = "Throw an error in tool.execute.before."
 

@@ -9,9 +9,11 @@ from hookwhy.agents.declarations import UNKNOWN_EVENT, EventCapabilities, EventS
 from hookwhy.model.hooks import AgentContext, Effect, EventInfo, Json, Kind, Usage
 
 PROMPT, BEFORE, AFTER, FAILED = "chat.message", "tool.execute.before", "tool.execute.after", "tool.error"
+NOT_LOADED = "plugin.failed"
 EVENTS = {
     "session.created": EventSpec(Kind.SESSION_START),
     "session.resumed": EventSpec(Kind.SESSION_START),
+    NOT_LOADED: EventSpec(Kind.OTHER),
     PROMPT: EventSpec(Kind.PROMPT),
     BEFORE: EventSpec(Kind.PRE_TOOL, can_block=True),
     "permission.asked": EventSpec(Kind.PERMISSION, asks=True),

@@ -15,12 +15,19 @@ _VALUE = re.compile(r"""^export (?:const|let|var) (\w+)(?:: [^=\n]+)? = (?:["\d\
 _HELPER = re.compile(r"^export function ([a-z]\w*)\((?!\s*(?:[{_)]|ctx|context|input))", re.M)
 
 
+_NESTED_HOOK = re.compile(r"\btool: *\{\s*execute: *\{\s*(?:async +)?(before|after)\b")
+
+
 def export_issue(path: Path) -> ConfigIssue | None:
     try:
         text = read_bounded(str(path), _LARGEST).decode(errors="replace")
     except (OSError, ValueError):
         return None
     code = _NOT_CODE.sub(lambda found: '""' * (found[0][0] != "/") + "\n" * found[0].count("\n"), text)
+    if nested := _NESTED_HOOK.search(code):
+        message = f"{path.name} nests `{nested[1]}` in `tool` and `execute`, which OpenCode takes for a new tool"
+        fix, line = f'Write one key, "tool.execute.{nested[1]}".', code.count("\n", 0, nested.start()) + 1
+        return ConfigIssue(ConfigIssueKind.BAD_SHAPE, message, fix, str(path), line)
     if _MAY_BE_OBJECT.search(code) or len(re.findall(r"^export (?!type|interface)", code, re.M)) < 2:
         return None
     if found := _VALUE.search(code):

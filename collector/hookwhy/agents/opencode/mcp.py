@@ -85,7 +85,10 @@ def _server(entry: McpEntry, context: AgentContext) -> McpServer:
     if raw.get("enabled") is False:
         return server.switched_off('its entry has "enabled": false')
     ignored = (
-        entry.issue(StartupIssueKind.IGNORED_KEY, f"OpenCode ignores `{key}` in its entry", fix, key)
+        replace(
+            entry.issue(StartupIssueKind.IGNORED_KEY, f"OpenCode ignores `{key}` in its entry", fix, key),
+            evidence=tuple(members_at(raw, key)),
+        )
         for key, fix in _IGNORED.items()
         if raw.get(key)
     )

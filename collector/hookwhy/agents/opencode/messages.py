@@ -10,7 +10,8 @@ from dataclasses import field
 from hookwhy.agents.common import fields
 from hookwhy.agents.common.fields import members_at, text_at, value_at
 from hookwhy.agents.opencode.config import short_name, side_of
-from hookwhy.agents.opencode.events import AFTER, BEFORE, FAILED, PROMPT
+from hookwhy.agents.opencode.events import AFTER, BEFORE, FAILED, NOT_LOADED, PROMPT
+from hookwhy.agents.opencode.log import logged_failures
 from hookwhy.capture.recorder import InProcessRecorder, OpenRecord
 from hookwhy.capture.spool import STDERR, STDOUT
 from hookwhy.model.decisions import Decision, Grounds
@@ -21,6 +22,8 @@ _DENIED = "The user has specified a rule which prevents you"
 _REJECTED = "The user rejected permission to use this"  # also said where there is no user to ask
 _ABORTED = "Tool execution aborted"
 _PERMISSION = "permission.asked"
+_LOG_LAG_MS = 5000  # OpenCode writes its log in batches
+_LONGEST_LOAD_MS = 10_000  # an earlier line of the log may be about another project
 
 
 @dataclass
@@ -41,6 +44,7 @@ class _Session:
     is_counting: bool = False  # a step has been added, so OpenCode's own totals are no longer the start
     is_busy: bool = False
     prompt: str | None = None  # the id of the latest
+    told: set[str] = field(default_factory=set)  # the plugins whose failure to load it has
 
 
 @dataclass
@@ -57,6 +61,9 @@ class MessageReader:
 
     def __init__(self, recorder: InProcessRecorder, folder: str) -> None:
         self._recorder, self._folder = recorder, folder
+        self._listed: list[str] = []
+        self._not_loaded: dict[str, str] = {}  # each with its error
+        self._loading: tuple[float, float] | None = None  # its start and end, until the log has been read for them
         self._plugins = _Plugins()
         self._rejection = Grounds.USER_REFUSED
         self._sessions: dict[str, _Session] = {}
@@ -67,9 +74,14 @@ class MessageReader:
         name, at = message["name"], int(message["at"] * 1000)
         session = next(filter(None, (text_at(message, *key, "sessionID") for key in ((), ("input",), ("part",)))), "")
         if name == "config":
-            self._plugins = _arranged(message.get("plugins") or [])
+            self._listed, self._not_loaded = message.get("plugins") or [], {}
+            self._plugins = _arranged(self._listed)
+            self._loading = max(message.get("since", 0), message["at"] - _LONGEST_LOAD_MS), message["at"]
             self._rejection = Grounds.ASK_RULE if message.get("headless") else Grounds.USER_REFUSED
+        elif name == NOT_LOADED:
+            self._not_loaded[message["plugin"]] = message["error"]
         elif name == "dispose":
+            self._record_not_loaded(at - 1)
             for each in list(self._sessions):
                 self._event(at, "session.closed", each)
             self._sessions.clear()
@@ -79,7 +91,20 @@ class MessageReader:
                 totals.tokens, totals.cost = _tokens(info), fields.amount(info, "cost") or 0
         elif session:
             self._start_session(at, {"id": session}, is_new=False)
+            self._record_not_loaded(at - 1)
             self._in_session(name, at, session, message)
+
+    def _record_not_loaded(self, at: int) -> None:
+        """Plugins load before there is a session, so each session gets a run for each plugin that it lacks."""
+        if loading := self._loading:
+            self._not_loaded |= {url: error for url, error in logged_failures(*loading) if url in self._listed}
+            self._loading = loading if at / 1000 - loading[1] < _LOG_LAG_MS else None
+        self._plugins = _arranged([each for each in self._listed if each not in self._not_loaded])
+        for session, totals in self._sessions.items():
+            for plugin in sorted(self._not_loaded.keys() - totals.told):
+                totals.told.add(plugin)
+                payload = self._begin(at, self._payload(NOT_LOADED, session, {"message": plugin})).payload
+                self._thrown(self._recorder.run(at, payload, _label([short_name(plugin)])), 1, self._not_loaded[plugin])
 
     def _in_session(self, name: str, at: int, session: str, message: Json) -> None:
         totals = self._sessions[self._root(session)]

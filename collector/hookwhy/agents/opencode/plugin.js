@@ -1,7 +1,10 @@
 // hookwhy's recording plugin. OpenCode loads it twice: ahead of the other plugins, and behind them.
 // It changes nothing, catches every error and waits for nothing: each call is one line to a separate process.
 import { spawn } from "node:child_process"
+import { existsSync, readFileSync, realpathSync } from "node:fs"
+import { fileURLToPath } from "node:url"
 
+const LOADED_AT = Date.now()
 const MOST_UNSENT = 64 << 20
 const HOOKS = ["chat.message", "tool.execute.before", "tool.execute.after"]
 const EVENTS = /^(session\.(created|updated|idle|error|compacted)|permission\.asked)$/
@@ -30,6 +33,25 @@ const quietly = (action) => async (...given) => {
   } catch {}
 }
 
+// OpenCode reports nothing of a plugin whose import failed. Bun keeps that failure, and a second import gives the same
+// error without running the file. So only a file that OpenCode has certainly tried, and that has not loaded, is asked for.
+function failedImports(config) {
+  const files = config.plugin_origins.map(({ spec }) => [spec].flat()[0]).filter((url) => /^file:.*\.[mc]?[jt]s$/.test(url))
+  const isLoaded = (url) => realpathSync(fileURLToPath(url)) in require.cache
+  const hasOtherEntry = (url) => {
+    const manifest = new URL("package.json", url)
+    return existsSync(manifest) && /"(main|exports)"\s*:/.test(readFileSync(manifest, "utf8"))
+  }
+  if (!files.some((url) => url.endsWith("/hookwhy-witness-last.js") && isLoaded(url))) return [] // another kind of loader
+  return files.filter((url) => existsSync(new URL(url)) && !isLoaded(url) && !hasOtherEntry(url))
+}
+
+function described(thrown) {
+  const error = thrown?.errors?.[0] ?? thrown
+  const { file, line, column } = error?.position ?? {}
+  return error?.name === "BuildMessage" ? `${error}\n    at ${file}:${line}:${column}` : String(error?.stack ?? error)
+}
+
 export const recorder = (side, relay) => async (context) => {
   const send = (name, fields) => {
     if (pipe === undefined) open(relay)
@@ -46,7 +68,11 @@ export const recorder = (side, relay) => async (context) => {
   if (side === "first") return hooks
   return {
     ...hooks,
-    config: quietly((config) => send("config", { headless, plugins: config.plugin?.map((each) => [each].flat()[0]) })),
+    config: quietly((config) => {
+      send("config", { headless, since: LOADED_AT, plugins: config.plugin?.map((each) => [each].flat()[0]) })
+      for (const plugin of failedImports(config))
+        import(plugin).catch(quietly((error) => send("plugin.failed", { plugin, error: described(error) })))
+    }),
     dispose: quietly(() => send("dispose")),
     event: quietly(({ event }) => {
       if (EVENTS.test(event.type)) send(event.type, event.properties)

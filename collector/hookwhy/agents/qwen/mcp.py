@@ -44,6 +44,7 @@ _RULES = McpEntryRules(
     | {"timeout": POSITIVE, "includeTools": LIST, "excludeTools": LIST},
     expand=launch.expand,
     variable_syntax="${{{}}}",
+    in_plugin="Write `${{extensionPath}}/{path}`.",
     timeout_keys={"timeout": 0.001},
     filter_keys=("includeTools", "excludeTools"),
 )

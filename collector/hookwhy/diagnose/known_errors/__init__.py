@@ -29,6 +29,12 @@ UNAVAILABLE = _rule(
     "resource-unavailable", "It could not use the network, a file, another program or a git repository."
 )
 ARGUMENTS = _rule("bad-argument", "A program rejected its command line, or that was too long.")
+WRONG_INPUT = Rule(
+    "input-not-there",
+    Severity.WARNING,
+    "command",
+    "The hook reads what this agent does not give it: a variable, a field of the payload, or stdin.",
+)
 
 
 @dataclass(frozen=True)

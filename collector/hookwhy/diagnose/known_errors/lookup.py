@@ -4,12 +4,31 @@ import os
 import re
 from dataclasses import replace
 
-from hookwhy.diagnose.known_errors import NO_VARIABLE, KnownError, interpreters, modules, shells, surroundings, syntax
+from hookwhy.diagnose.known_errors import (
+    NO_VARIABLE,
+    KnownError,
+    in_process,
+    installers,
+    interpreters,
+    modules,
+    shells,
+    surroundings,
+    syntax,
+)
 from hookwhy.model.frames import own_frame
 from hookwhy.util.messages import both_ends
 from hookwhy.util.text import one_line
 
-CATALOGUE = (syntax.CONFLICT, *interpreters.ROWS, *shells.ROWS, *modules.ROWS, *surroundings.ROWS, *syntax.ROWS)
+CATALOGUE = (
+    syntax.CONFLICT,
+    *interpreters.ROWS,
+    *shells.ROWS,
+    *modules.ROWS,
+    *installers.ROWS,
+    *surroundings.ROWS,
+    *syntax.ROWS,
+    *in_process.ROWS,
+)
 GOT_OVER = re.compile(
     r"(?i:\bfall(?:ing)?[ -]?back\b|\bretrying\b|\bwill retry\b|\bcontinuing\b|\bignoring\b|\boptional\b|[,;] using\b"
     r"|^\W*(?:hint|note|tip|info|debug)\b)|\w+Warning: "

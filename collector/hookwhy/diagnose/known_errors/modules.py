@@ -209,8 +209,9 @@ ROWS = (
     ),
     KnownError(
         MISSING_MODULE,
-        NO_NODE_MODULE + r"""((?:@/|[~#$]|node:)[^'"\n]*)|No such built-in module: (\S+)""",
-        "`{name}` is neither a package nor a module of this Node.js",
+        NO_NODE_MODULE + r"""((?:@/|[~#$]|node:)[^'"\n]*)|No such built-in module: (\S+)"""
+        r'|Could not resolve: "(node:[^"\n]+)',
+        "`{name}` is neither a package nor a module of the Node.js or Bun that runs it",
         "Correct the name. Node does not read path aliases from tsconfig.json: write a relative path for one.",
         "node",
     ),
@@ -238,38 +239,8 @@ ROWS = (
     ),
     KnownError(
         MISSING_MODULE,
-        r"^npm (?:ERR!|error) could not determine executable to run",
-        "npx found the package, and it names no program to run, or several",
-        "Check the package's name and version. Choose among several programs with `npx -p PACKAGE PROGRAM`.",
-    ),
-    KnownError(
-        MISSING_MODULE,
-        r"your project's requirements are unsatisfiable|Failed to (?:build `\S+ @ file://|parse: `\S*pyproject\.toml)",
-        "uv first installs the project of the folder where it runs, and that failed",
-        "If the script does not need that project, write `uv run --no-project`. If it does, get `uv sync` to work.",
-    ),
-    KnownError(
-        MISSING_MODULE,
-        r"No solution found when resolving (?:script|tool|`--with`) dependencies",
-        "uv cannot find the packages that it asks for, in versions that fit together",
-        "Check the names and versions that uv's message gives, and that uv can reach its index.",
-    ),
-    KnownError(
-        MISSING_MODULE,
-        r"^error: externally-managed-environment",
-        "it runs pip on the system's own Python, which refuses to install packages",
-        "Install them in a virtual environment, and run the script with that environment's Python.",
-    ),
-    KnownError(
-        MISSING_MODULE,
         r'^error: (?:Import|Relative import path) "([^"\n]+)" not (?:a dependency|prefixed)',
         "Deno does not know the package `{name}`",
         "Import it as `npm:{name}`, or as `node:{name}` if it is one of Node's own modules.",
-    ),
-    KnownError(
-        MISSING_MODULE,
-        r"^npm (?:ERR!|error) (?:code E404|Invalid package name|npx canceled due to missing)",
-        "npx could not find the package to run",
-        "Check the package's name, and install it in the project.",
     ),
 )

@@ -29,6 +29,18 @@ def for_python_script(known: KnownError, output: str, text: str, version: str, p
     return replace(known, fix=fix)
 
 
+def for_plugin(known: KnownError, source: str, root: str | None) -> KnownError:
+    """A plugin may import its own files through the name that its folder has only where it is written."""
+    if known.pattern != ANY_PYTHON_MODULE or not root or os.path.exists(os.path.join(root, known.name)):
+        return known
+    for part in re.findall(rf"\b(?:from|import) {re.escape(known.name)}(?:\.| import )(\w+)", source):
+        if any(os.path.exists(os.path.join(root, part + suffix)) for suffix in ("", ".py")):
+            cause = f"it imports its own files through `{known.name}`, and the plugin's folder has another name here"
+            fix = f"Import `{part}` without `{known.name}` before it, with the plugin's folder on `sys.path`."
+            return replace(known, cause=cause, fix=fix, language=None)
+    return known
+
+
 def _has_newer_syntax(output: str, text: str, version: str) -> bool:
     """Whether our own Python is newer, and can parse it. The file may have been corrected since it failed."""
     ran, shown = tuple(map(int, re.findall(r"\d+", version)[:2])), re.search(r"^ {4}(.+)\n *\^", output[-4000:], re.M)

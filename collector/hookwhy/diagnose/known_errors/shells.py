@@ -1,6 +1,6 @@
 """Errors of bash syntax under another shell, and of variables and settings that are missing or wrong."""
 
-from hookwhy.diagnose.known_errors import ARGUMENTS, BAD_SETTING, NEEDS_BASH, NO_VARIABLE, KnownError
+from hookwhy.diagnose.known_errors import ARGUMENTS, BAD_SETTING, NEEDS_BASH, NO_VARIABLE, SYNTAX, KnownError
 
 _DASH = r"^\S[^\n]*?: \d+: (?:[^\n:]+: )?"
 _NAME = r"""[`'"]?(?!TERM\b)([A-Z][A-Z0-9_]{2,80})\b[`'"]?"""
@@ -15,6 +15,13 @@ _SHELL = r"^\S[^\n]*?:(?: line | ?)\d+: "
 
 
 ROWS = (
+    KnownError(
+        SYNTAX,
+        r"^(?:\S*/)?\w*sh: (?:line )?1: (?:.*: )?[Bb]ad substitution",
+        "its command has a placeholder such as `${{/}}`, which this agent does not replace and no shell can read",
+        "Write `/` for `${{/}}`, and this agent's own variables for the others.",
+        given=r"\$\{(?:/|(?!user_config\.)\w+\.[\w.]+)\}",
+    ),
     KnownError(
         NEEDS_BASH,
         r"^trap: (ERR|DEBUG|RETURN|SIG[A-Z]+): bad trap|"

@@ -142,6 +142,13 @@ ROWS = (
     ),
     KnownError(
         UNAVAILABLE,
+        r"Could not set lock on file|Conflicting lock is held|already accessed by another instance"
+        r"|IO error: (?:While )?lock .*: (?:Resource temporarily unavailable|already held)",
+        "another process has locked its database, as a copy does that another session has started or left behind",
+        "End the other copy, or give each one a database of its own. Leave the lock's file where it is.",
+    ),
+    KnownError(
+        UNAVAILABLE,
         _NOT_SPAWNED,
         "it could not start a program: `{name}` was not found, or the folder that it gives as `cwd` does not exist",
         "Check that folder first. If it is there, install the program, or give its full path.",
@@ -171,6 +178,12 @@ ROWS = (
         r"|`([^`\n]+)`: Permission denied \(os error 13\)",
         "its user may not use `{name}`",
         "Check the owner and mode of that path and of its folder: an earlier run with sudo may have made them.",
+    ),
+    KnownError(
+        UNAVAILABLE,
+        r"EPERM: operation not permitted, (?:open|mkdir) '([^'\n]+)'|\[Errno 1\] Operation not permitted: '([^'\n]+)'",
+        "the system does not let it use `{name}`, as in a sandbox",
+        "Have it use a folder that it may write to, or allow that one in the sandbox.",
     ),
     KnownError(
         UNAVAILABLE,

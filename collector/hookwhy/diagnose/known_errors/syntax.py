@@ -48,6 +48,9 @@ ROWS = (
         "node",
     ),
     KnownError(
+        SYNTAX, r"^BuildMessage: .*\n +at (?:.*/)?(.+:\d+):\d+$", "Bun cannot parse `{name}`", "Correct that line."
+    ),
+    KnownError(
         SYNTAX,
         r": (?:\[|test): .*(?:(?:unary|binary) operator|integer(?: expression)?) expected"
         r"|: (?:\[|test): (?:too many arguments|Illegal number)",
@@ -153,6 +156,13 @@ ROWS = (
         r"^jq: \d+ compile errors?",
         "its jq filter does not compile",
         "Correct the filter. Check its quoting too, since JSON and the shell each remove a level.",
+    ),
+    KnownError(
+        SYNTAX,
+        r"parse error: Invalid string: control characters from U\+0000",
+        "one line of what it gives to `jq -s` is not JSON, and jq then reads none of them",
+        "Skip such lines: put `jq -cR 'fromjson?'` before it in the pipe.",
+        given=r"#!.*bash(?s:.*)\bjq (?:-\w+ )*(?:-[a-z]*s|--slurp)",
     ),
     KnownError(
         NEEDS_BASH,

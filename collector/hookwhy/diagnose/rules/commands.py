@@ -58,12 +58,6 @@ _SAME_RULE = {
     FailureKind.UNQUOTED_VARIABLE: FailureKind.SPLIT_PATH,
 }
 FAILURE_RULES |= {kind: FAILURE_RULES[other] for kind, other in _SAME_RULE.items()}
-WRONG_INPUT = Rule(
-    "input-not-there",
-    Severity.WARNING,
-    "command",
-    "The hook reads what this agent does not give it: a variable, a field of the payload, or stdin.",
-)
 
 # Without one of these a hook makes no sound and shows no notice. No guard is lost.
 _OF_MACOS = ("afplay", "say", "osascript", "terminal-notifier")

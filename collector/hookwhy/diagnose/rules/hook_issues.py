@@ -16,13 +16,7 @@ from hookwhy.diagnose import known_errors
 from hookwhy.diagnose.grouping import HookIssue
 from hookwhy.diagnose.rule import Rule
 from hookwhy.diagnose.rules.approvals import approval_issues
-from hookwhy.diagnose.rules.commands import (
-    FAILURE_RULES,
-    NOTIFIERS,
-    WRONG_INPUT,
-    describe_failure,
-    is_for_another_system,
-)
+from hookwhy.diagnose.rules.commands import FAILURE_RULES, NOTIFIERS, describe_failure, is_for_another_system
 from hookwhy.diagnose.rules.loops import loop_issues
 from hookwhy.diagnose.rules.replies import reply_issues
 from hookwhy.diagnose.rules.run_codes import REPLY_ISSUES
@@ -51,6 +45,7 @@ from hookwhy.scripts.missing_input import InputIssue, MissingInput
 from hookwhy.scripts.reading import SUFFIXES, joined, program_words, read_script
 from hookwhy.scripts.sources import sources, with_delegates
 from hookwhy.scripts.start_failure import LATENT, FailureKind, StartFailure
+from hookwhy.scripts.syntax_errors import parse_failures
 from hookwhy.shell.syntax import Command
 from hookwhy.util.text import count
 
@@ -115,7 +110,10 @@ def hook_issues(
     if entry.event not in agent.events and entry.off and _IS_PROSE.match(entry.command):
         return  # another tool's list of steps
     yield from _handler(agent, entry, context)
-    yield from (failures := list(_start(agent, entry, context)))
+    is_misread = any(
+        not (each.file or each.needs_bash) and each.certain for each in parse_failures(agent, entry, context)
+    )
+    yield from (failures := [] if is_misread else list(_start(agent, entry, context)))  # its words are no programs
     entry, told = with_copies(agent, entry, context), {each.cause for each in failures}
     issues = input_issues(agent, entry, context, sharing)
     yield from _input(each for each in issues if (FailureKind.UNSET_VARIABLE, each.name[1:]) not in told)
@@ -205,7 +203,7 @@ def _input(issues: Iterable[MissingInput]) -> Iterator[HookIssue]:
         fixes = (each.fix for each in others[:2] if not each.remedy or each.remedy != first.remedy)
         fix = " ".join(dict.fromkeys((first.fix, *fixes)))
         cause = first.name if first.kind is InputIssue.STDIN else first.kind
-        yield HookIssue(WRONG_INPUT, message, fix, None, first.file, first.line, cause, first.blind)
+        yield HookIssue(known_errors.WRONG_INPUT, message, fix, None, first.file, first.line, cause, first.blind)
 
 
 def _start(agent: Agent, entry: HookEntry, context: AgentContext) -> Iterator[HookIssue]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hookwhy.diagnose.known_errors import NEEDS_BASH, NO_TERMINAL, SYNTAX, UNAVAILABLE, KnownError
 from hookwhy.diagnose.known_errors.lookup import known_error, version_in
-from hookwhy.diagnose.known_errors.python_scripts import for_python_script
+from hookwhy.diagnose.known_errors.python_scripts import for_plugin, for_python_script
 from hookwhy.diagnose.known_errors.shells import USE_BASH
 from hookwhy.diagnose.known_errors.surroundings import CURL_STATUSES
 from hookwhy.diagnose.rules.commands import NOTIFIERS
@@ -15,6 +15,7 @@ from hookwhy.diagnose.rules.run_facts import ERROR_LINE, TOOL_ERROR, JudgedRun
 from hookwhy.model.hooks import Cause, Finding, RunStatus, Severity
 from hookwhy.scripts.reading import joined
 from hookwhy.scripts.shells import bashisms, interpreter_path, real_shell, shell_texts
+from hookwhy.scripts.syntax_errors import parse_failures
 from hookwhy.shell.syntax import SHELLS
 
 _CRASH_STARTS = ("Traceback", "node:internal/")
@@ -36,12 +37,13 @@ def well_known(run: JudgedRun) -> Finding | None:
     outcome = run.outcome
     if not (known := _unwritten_bash(run, _own_error(run)) or _status_of_curl(run)):
         return None
+    known = for_plugin(_unless_bash_rejects_it(run, known), joined(run.texts), run.entry.plugin_root)
     for each in run.texts:
         if each.language == "python" and (known.rule is not SYNTAX or os.path.basename(each.path or "") == known.name):
             version, python = _version(run, "python"), _interpreter(run, "python")
             known = for_python_script(known, outcome.stderr, each.text, version, python)
     how = "could not do all of its work" if outcome.exit_code == 0 else f"failed with exit {outcome.exit_code}"
-    how = how if outcome.status is RunStatus.EXITED else run.ending()
+    how = how if outcome.status is RunStatus.EXITED and not run.agent.joint_runs else run.ending()
     fix = known.fix
     if known.rule is UNAVAILABLE and known.name in NOTIFIERS:
         run.guards &= _MAY_REFUSE.search(joined(run.texts)) is not None
@@ -107,6 +109,18 @@ def _unwritten_bash(run: JudgedRun, known: KnownError | None) -> KnownError | No
     return None
 
 
+def _unless_bash_rejects_it(run: JudgedRun, known: KnownError) -> KnownError:
+    """Dash words a plain mistake as it does bash syntax."""
+    if known.rule is NEEDS_BASH and "Syntax error: " in run.outcome.stderr:
+        for each in parse_failures(run.agent, run.entry, run.facts.context):
+            if each.reader == "dash" and not each.needs_bash and f": {each.line}: " in run.outcome.stderr:
+                fix = (
+                    "Correct that line." if each.file else "Correct the command. Code for `-e` or `-c` goes in quotes."
+                )
+                return KnownError(SYNTAX, "", f"neither dash nor bash can parse it (`{each.complaint}`)", fix)
+    return known
+
+
 def _status_of_curl(run: JudgedRun) -> KnownError | None:
     """A silenced curl leaves only its exit status."""
     status = run.outcome.exit_code or 0
@@ -126,7 +140,7 @@ def _version(run: JudgedRun, language: str) -> str:
 
 
 def _ran_under(run: JudgedRun, known: KnownError) -> str:
-    if not known.language:
+    if not known.language or run.agent.joint_runs:
         return ""
     path, version = _interpreter(run, known.language), _version(run, known.language)
     if not path:

@@ -8,6 +8,7 @@ from hookwhy.agents.common.reply import parse_object
 from hookwhy.diagnose.known_errors import BROKEN_PIPE, LAST_TEST, LAST_TEST_OR_STRICT, STRICT_EXIT
 from hookwhy.diagnose.known_errors.admissions import admitting_line
 from hookwhy.diagnose.known_errors.lookup import known_error
+from hookwhy.diagnose.known_errors.python_scripts import for_plugin
 from hookwhy.diagnose.rules import run_codes as codes
 from hookwhy.diagnose.rules.commands import FAILURE_RULES, NOTIFIERS, describe_failure, failure_in_run
 from hookwhy.diagnose.rules.passed_on import crashed_program, failed_with_a_check, reports_on_syntax
@@ -114,7 +115,8 @@ def failure(run: JudgedRun) -> Finding | None:
     is_harmless = outcome.exit_code == 0 or has_only_reply or (is_deliberate and not crashed)
     if is_harmless or (verdict.effect not in (Effect.PROCEEDED, Effect.ASKED) and not crashed):
         return None
-    return run.failed(codes.HOOK_FAILED, what, "Fix the error, or exit 0 where there is nothing to report.")
+    fix = repair if run.agent.joint_runs else "Fix the error, or exit 0 where there is nothing to report."
+    return run.failed(codes.HOOK_FAILED, what, fix)
 
 
 def _with_a_trace(run: JudgedRun) -> str:
@@ -174,8 +176,12 @@ def admission(run: JudgedRun) -> Finding | None:
     if has_another_way(run, said):
         return None
     result = f" That does not block, so {let_through(run.event, run.agent.shell_tool)}." if run.guards else ""
-    message, known = f"{run.name} exited 0, but said {quoted(said, 160)}.{result}", known_error(said)
-    return run.finding(codes.ADMITTED, message, known.fix if known else "Fix the cause that it names.")
+    message, source = f"{run.name} exited 0, but said {quoted(said, 160)}.{result}", joined(run.texts)
+    detail = re.match(r"(?:\n[ \t].*)*", run.outcome.stderr[:8000].partition(said)[2])  # indented lines below it
+    if not (known := known_error(said) or (detail and detail[0] and known_error(detail[0], source=source))):
+        return run.finding(codes.ADMITTED, message, "Fix the cause that it names.")
+    known = for_plugin(known, source, run.entry.plugin_root)
+    return run.finding(codes.ADMITTED, f"{message} The cause: {known.cause}.", known.fix)
 
 
 def admitted(facts: RunFacts) -> str | None:

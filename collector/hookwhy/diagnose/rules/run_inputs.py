@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 
-from hookwhy.diagnose.rules.commands import WRONG_INPUT
+from hookwhy.diagnose.known_errors import WRONG_INPUT
 from hookwhy.diagnose.rules.run_facts import JudgedRun, RunFacts
 from hookwhy.diagnose.wording import let_through, listed
 from hookwhy.model.hooks import Cause, Effect, Finding

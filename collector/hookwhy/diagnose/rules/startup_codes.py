@@ -68,6 +68,9 @@ ISSUES = {
     StartupIssueKind.FOREIGN_PATH: _rule(
         "mcp-foreign-path", "A server's entry has a path or a program of another system."
     ),
+    StartupIssueKind.NOT_IN_PLUGIN: _rule(
+        "mcp-relative-path", "A plugin's server has a relative path, which starts from the user's project."
+    ),
     StartupIssueKind.WITHHELD: _rule(
         "mcp-variable-withheld", "A server needs a variable that the agent does not pass on."
     ),

@@ -3,6 +3,7 @@
 import os
 import re
 
+from hookwhy import agents
 from hookwhy.diagnose.known_errors import ARGUMENTS, NO_VARIABLE, SYNTAX, UNAVAILABLE, KnownError
 from hookwhy.diagnose.known_errors.interpreters import NOT_SHELL
 from hookwhy.diagnose.known_errors.lookup import known_error, version_in
@@ -115,7 +116,8 @@ def well_known(d: StartupReport) -> StartupCause | None:
         message += f" It was run by {d.program}{f', under version {version}' if version else ''}."
     # Node's stack for a file that it cannot parse is that of the file's importer.
     own = None if known.rule is SYNTAX and known.language == "node" else own_frame(d.traceback_tail)
-    return known.rule, message, known.fix + (f" It failed at {own.file}:{own.line}." if own else "")
+    fix = known.fix.replace('"env"', f'"{agents.for_record(d.agent).mcp_env_key}"') if d.agent else known.fix
+    return known.rule, message, fix + (f" It failed at {own.file}:{own.line}." if own else "")
 
 
 def agent_error(d: StartupReport) -> StartupCause | None:
