@@ -122,5 +122,5 @@ def test_what_copilot_rejects_or_ignores_in_a_marketplace(faulty, words):
     write(Path(".plugin/marketplace.json"), faulty)
     assert words in one(diagnosed())
     elsewhere = {"name": "q", "source": {"source": "github", "repo": "x/y", "path": "q"}}
-    write(Path(".plugin/marketplace.json"), marketplace_of(LISTED, elsewhere))
+    write(Path(".plugin/marketplace.json"), marketplace_of(LISTED | {"hooks": "./hooks.json"}, elsewhere))
     assert diagnosed() == []

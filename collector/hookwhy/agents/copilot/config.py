@@ -14,7 +14,7 @@ from hookwhy.agents.configured import ConfigIssue, ConfigIssueKind, HookConfig, 
 from hookwhy.agents.copilot import places
 from hookwhy.agents.copilot.closed_sets import SETS
 from hookwhy.agents.copilot.events import EVENTS
-from hookwhy.agents.copilot.marketplaces import marketplace_issues
+from hookwhy.agents.copilot.marketplaces import HOOK_FILES, marketplace_issues
 from hookwhy.model.hooks import AgentContext, Json
 from hookwhy.settings.source import FormatIssue
 
@@ -106,7 +106,7 @@ def _read_plugin(hooks: LoadedHooks, plugin: Plugin) -> None:
         hooks.tables.append(_table(SettingsFile(manifest_path, "plugin", manifest, plugin.root), _FILE_RULES))
         return
     named = text_at(manifest and manifest.value, "hooks")
-    paths = [plugin.root / name for name in ([named] if named else ["hooks.json", "hooks/hooks.json"])]
+    paths = [plugin.root / name for name in ([named] if named else HOOK_FILES)]
     hooks.files += paths
     if path := next((path for path in paths if path.is_file()), None):
         _read_hook_file(hooks, settings_file(path, "plugin", plugin.root))

@@ -10,6 +10,7 @@ from hookwhy.agents.configured import ConfigIssue, ConfigIssueKind
 
 OWN_FILES = (".plugin/marketplace.json", ".github/plugin/marketplace.json")  # no other agent reads these
 _FILES = ("marketplace.json", *OWN_FILES, ".claude-plugin/marketplace.json")
+HOOK_FILES = ("hooks.json", "hooks/hooks.json")  # of a plugin whose manifest names none
 
 
 def marketplace_in(folder: Path) -> SettingsFile | None:
@@ -36,9 +37,10 @@ def marketplace_issues(folder: Path) -> Iterator[ConfigIssue]:
             cause = f"the plugin's folder, {os.path.relpath(root, folder)}, does not exist"
             fix = 'Correct "source", which starts from the marketplace\'s folder and its "pluginRoot".'
             yield file.issue(ConfigIssueKind.BAD_SHAPE, cause, fix, "plugins", index, "source")
-        if value_at(file.get("plugins"), index, "hooks") and file.path.parent.name != ".claude-plugin":
+        named = value_at(file.get("plugins"), index, "hooks")
+        if named and os.path.normpath(str(named)) not in HOOK_FILES and file.path.parent.name != ".claude-plugin":
             cause = 'Copilot CLI ignores "hooks" in the entry of a marketplace'
-            fix = "Put it in the plugin's plugin.json."
+            fix = "Put it in the plugin's plugin.json, if it is not there too."
             yield file.issue(ConfigIssueKind.IGNORED_KEY, cause, fix, "plugins", index, "hooks")
 
 
