@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
+from hookwhy.agents import plugin_variables
 from hookwhy.agents.configured import McpServer
 from hookwhy.util.classes import dataclass
 from hookwhy.util.text import one_line
 
-ROOT_NAME = r"(?:[A-Z]+_)?PLUGIN_ROOT|extensionPath"
+ROOT_NAME = "|".join((r"(?:[A-Z]+_)?PLUGIN_ROOT", *plugin_variables()))
 FOLDER_FLAGS = ("--directory", "--project", "--cwd", "--prefix")
 SHELLS = ("sh", "bash", "zsh", "dash", "fish")
 _ROOT = re.compile(
