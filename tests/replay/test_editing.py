@@ -28,7 +28,7 @@ def sample():
 )
 def test_assignments(assignment, change, added):
     payload = sample()
-    assert assign(payload, [assignment]) == added
+    assert assign(payload, [assignment]) == [f"The payload had no {key}; it is added." for key in added]
     assert payload == sample() | change
 
 
@@ -68,3 +68,9 @@ def test_a_diff_finds_a_change_deep_in_a_long_output():
     old = [f"line {number}" for number in range(50_000)]
     lines = diff_lines("\n".join(old), "\n".join([*old[:30_000], "changed", *old[30_001:]]))
     assert [line for line in lines if line.differs] == [DiffLine("line 30000", "changed")] and len(lines) < 20
+
+
+def test_a_new_key_that_is_one_level_down_is_pointed_out():
+    assert assign({"tool_input": {"command": "ls"}}, ["command=rm"]) == [
+        "The payload had no command; it is added. Did you mean tool_input.command?"
+    ]

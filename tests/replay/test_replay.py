@@ -163,7 +163,7 @@ def test_a_masked_command_is_taken_from_the_settings_and_never_run_as_it_is(run,
     assert (project / "seen").read_text().strip() == TOKEN and "taken from" in result.said
     assert TOKEN not in result.output and TOKEN.encode() not in on_disk(home)
     (project / "seen").unlink()
-    settings("true")
+    settings()
     (row,) = run("replay", id, "-y", "--json", "--check", code=1).rows
     assert row["skipped"] and "masked secret" in row["skip_reason"]
     assert run("replay", id, "--command", "echo [masked] >seen", "-y", "--json").rows[0]["skipped"]
@@ -283,3 +283,40 @@ def test_on_a_terminal_it_asks_and_shows_progress(history):
         terminal.expect("Run all 3?")
         assert terminal.quit("y\n") == 0
     assert b"3/3" in terminal.output and b"3 unchanged" in terminal.output
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "ran"),
+    [
+        (["./guard.sh"], ["./guard.sh || true"], "./guard.sh || true"),
+        (["./guard.sh"], ["true", ("Bash", {"command": "sh guard.sh"})], "sh guard.sh"),
+        (["exit 1", "true"], ["exit 2", "true"], "exit 2"),
+        (["./guard.sh a", "./guard.sh b"], ["sh guard.sh a", "sh guard.sh b"], "sh guard.sh a"),
+        (["./guard.sh a", "./guard.sh b"], ["./guard.sh b"], None),
+        (["./guard.sh", "./log.sh"], ["sh log.sh", "true"], None),
+        (["./guard.sh"], [("Edit", {"command": "true"})], None),
+    ],
+)
+def test_an_edited_command_is_replayed_as_it_stands_and_a_removed_one_as_it_was(
+    run, recorder, settings, script, before, after, ran
+):
+    script("guard.sh", "exit 2")
+    settings(*before)
+    id = one_run(recorder, before[0])
+    settings(*after)
+    result = run("replay", id, "-y", "--json")
+    assert result.rows[0]["command"] == (ran or before[0])
+    assert ("no longer in the settings" in result.said) is (ran is None)
+    assert run("replay", id, "--command", before[0], "-y", "--json").rows[0]["command"] == before[0]
+
+
+def test_check_fails_when_an_edit_of_the_command_disarms_a_guard(run, recorder, settings, script):
+    settings(script("guard.sh", "echo No >&2; exit 2"))
+    one_run(recorder, exit_code=2, stderr="No\n")
+    settings("./guard.sh || true")
+    assert "no longer blocked" in run("replay", "hook:guard", "--check", "-y", code=1).stdout
+
+
+def test_a_hook_that_has_not_run_is_pointed_to_the_command_option(run, history):
+    assert "with --command" in run("replay", "hook:new.sh", code=1).said
+    assert "--command" not in run("replay", "tool:Edit", code=1).said

@@ -22,6 +22,27 @@ def same_hooks(entries: Sequence[HookEntry], original: Original, mask: Mask) -> 
     return [entry for entry in same if (entry.file, entry.matcher) == (then.file, then.matcher)] or same
 
 
+def edited_into(entries: Sequence[HookEntry], original: Original, mask: Mask) -> HookEntry | None:
+    """Return the entry that the original's has become by an edit of its command, if only one can be that."""
+    if (then := original.hook) is None:
+        return None
+    before, today = (
+        {mask(e.text): e for e in each if (e.file, e.event) == (then.file, then.event) and can_run(e)}
+        for each in (original.configured, entries)
+    )
+    gone = [entry for text, entry in before.items() if text not in today]
+    added = [entry for text, entry in today.items() if text not in before]
+    tests: tuple[Callable[[HookEntry], bool], ...] = (
+        lambda entry: is_same_hook(entry.text, then.text),
+        lambda entry: entry.matcher == then.matcher and sum(each.matcher == then.matcher for each in gone) == 1,
+    )
+    for test in tests:
+        old, new = list(filter(test, gone)), list(filter(test, added))
+        if new and len(old) == len(new):  # several that were edited together are taken to have kept their order
+            return next((b for a, b in zip(old, new, strict=True) if mask(a.text) == mask(then.text)), None)
+    return None
+
+
 def of_plugin(entries: Sequence[HookEntry], then: HookEntry) -> list[HookEntry]:
     """Return the entries of any version of the plugin that `then` belongs to."""
     if not then.plugin_root:

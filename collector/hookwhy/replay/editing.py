@@ -28,8 +28,8 @@ def encode(payload: Json) -> bytes:
 
 
 def assign(payload: Json, assignments: Sequence[str]) -> list[str]:
-    """Change `payload` in place, and return the keys that are new. A value is JSON unless it replaces text."""
-    added = []
+    """Change `payload` in place, and return a note on each new key. A value is JSON unless it replaces text."""
+    notes = []
     for assignment in assignments:
         path, text, is_json = parse_assignment(assignment)
         holder: Any = payload
@@ -42,8 +42,12 @@ def assign(payload: Json, assignments: Sequence[str]) -> list[str]:
                 holder = holder[slot]
                 continue
             holder[slot] = text if isinstance(old, str) and not is_json else _value(text)
-            added += [".".join(path)] * is_new
-    return added
+            if is_new:
+                inner = (f"{name}.{key}" for name, value in holder.items() if isinstance(value, dict) and key in value)
+                meant = None if depth or isinstance(holder[slot], dict) else next(inner, None)
+                hint = f" Did you mean {meant}?" if meant else ""
+                notes.append(f"The payload had no {'.'.join(path)}; it is added.{hint}")
+    return notes
 
 
 def moved(value: Any, old: str, new: str) -> Any:

@@ -10,7 +10,7 @@ from hookwhy import agents
 from hookwhy.model.hooks import Effect, HookEntry
 from hookwhy.store.read.filter import Filter, parse_words, where
 from hookwhy.store.read.lookup import find_by_id
-from hookwhy.store.read.queries import EVENTS, RUNS, event_detail, run_detail, runs_of
+from hookwhy.store.read.queries import EVENTS, RUNS, event_detail, run_detail, runs_of, snapshot_entries
 from hookwhy.store.read.replays import Replay, RunResult
 from hookwhy.store.records import Body, Event, Run, Session, pick_fields
 from hookwhy.util.classes import dataclass
@@ -31,6 +31,7 @@ class Original:
     cwd: str | None
     env: dict[str, str]
     others: tuple[RunResult, ...] = ()  # the runs that an added hook is judged together with
+    configured: Sequence[HookEntry] = ()  # all hooks, as they stood at the run
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,10 @@ def select(db: sqlite3.Connection, words: Sequence[str], command: str | None, li
         return selection
     if command is None and EVENTS.page(db, wanted, limit=1):
         raise HookwhyError("no hook ran on the events that match; name one to try on them with --command")
-    raise HookwhyError(f"nothing recorded matches `{wanted.text}`" if wanted else "there is nothing to replay")
+    advice = ". For a hook that has not run, give its command with --command, in place of `hook:`."
+    if wanted:
+        raise HookwhyError(f"nothing recorded matches `{wanted.text}`" + advice * wanted.asks_for("hook"))
+    raise HookwhyError("there is nothing to replay")
 
 
 def _events(db: sqlite3.Connection, wanted: Filter, command: str, limit: int) -> ReplaySet:
@@ -116,4 +120,5 @@ def _of_run(db: sqlite3.Connection, run: Run) -> Original:
     detail = run_detail(db, run)
     same = "command status exit_code signal cause failed_open reason context updated_input duration_ms findings"
     side = RunResult(run.own_effect, stdout=detail.stdout.text, stderr=detail.stderr.text, **pick_fields(run, same))
-    return Original(run.event, run, side, detail.payload, detail.hook, detail.cwd or run.event.cwd, detail.env)
+    cwd, configured = detail.cwd or run.event.cwd, snapshot_entries(db, run.snapshot)
+    return Original(run.event, run, side, detail.payload, detail.hook, cwd, detail.env, configured=configured)

@@ -15,7 +15,7 @@ from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry, RunStatus
 from hookwhy.model.payload import parse_payload
 from hookwhy.privacy.mask import Masker, is_masked
 from hookwhy.replay import editing
-from hookwhy.replay.current import of_plugin, same_hooks, still_selected, successors
+from hookwhy.replay.current import edited_into, of_plugin, same_hooks, still_selected, successors
 from hookwhy.replay.firing import Invocation, can_run, entry_for
 from hookwhy.replay.originals import Original, load_original
 from hookwhy.store.read.replays import Replay, RunResult
@@ -72,9 +72,9 @@ class Planner:
         self.check(edits)
         if edits.command is None and isinstance(record, Event):
             raise HookwhyError("an event has no command of its own; name the hook to try on it with --command")
-        if not self._foreign and isinstance(record, Run) and edits.command == record.command:
-            edits = replace(edits, command=None)  # an editor that was left as it was
         original = load_original(db, record, edits.command, self._remains)
+        if isinstance(record, Run) and edits.command == record.command and self._remains(original):
+            edits = replace(edits, command=None)  # an editor that was left as it was
         event, agent = original.event, agents.for_record(original.event.agent)
         notes: list[str] = []
         context, cwd = self._context(agent, original, notes)
@@ -178,8 +178,7 @@ class Planner:
         if edits.assignments:
             if (value := editing.decode(payload)) is None:
                 raise _SkippedError("the payload is too deep or not a JSON object, so --set cannot edit it")
-            added = editing.assign(value, edits.assignments)
-            notes += [f"The payload had no {key}; it is added." for key in added]
+            notes += editing.assign(value, edits.assignments)
             payload, edited = editing.encode(value), edited + edits.assignments
         return payload, edited
 
@@ -218,6 +217,9 @@ class Planner:
             version = installed[0].plugin_version or installed[0].plugin_root
             notes.append(f"Its plugin has changed since, so the one now installed is used: {version}.")
             return still_selected(agent, original, successors(installed, original, self._mask), notes)
+        if not now and (edited := edited_into(configured, original, self._mask)):
+            notes.append("Its command has changed in the settings, so the one there now is used.")
+            return still_selected(agent, original, [edited], notes)
         if is_masked(recorded) or (original.run and original.run.imported):
             if len({(entry.command, entry.args) for entry in now}) != 1:
                 what = "has a masked secret in it" if is_masked(recorded) else "comes from a transcript"

@@ -63,7 +63,7 @@ def plan_trial(
     here = project or current_folder()
     context = AgentContext(project or settings_folder(here), dict(os.environ))
     payload = agent.sample_payload(name, tool, context)
-    notes = [f"The sample payload had no {key}; it is added." for key in editing.assign(payload, assignments)]
+    notes = editing.assign(payload, assignments)
     event = agent.read_event(payload, {}, name)
     if event.tool is None and event.kind in ABOUT_A_CALL:  # some agents name it in a variable alone
         event = replace(event, tool=tool or agent.shell_tool, subject=tool or agent.shell_tool)
