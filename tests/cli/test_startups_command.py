@@ -122,3 +122,18 @@ def test_import_weft_follows_a_growing_log():
         assert b"never started" in follower.stderr.readline()
         follower.terminate()
     assert wait_for_startup(name="function-exit73")["exitcode"] == 73
+
+
+def test_why_says_that_a_failed_startup_has_worked_since(home, project):
+    record(home, ended("indexer", 73, cwd=str(project)))
+    record(home, ended("web", 0, cwd=str(project)))
+    assert "has worked since" not in invoke("why")[0]
+    record(home, ended("indexer", 0, cwd=str(project)))
+    assert invoke("why")[0].splitlines()[1].startswith("It has worked since ")
+    record(home, ended("indexer", 73, cwd=str(project)))
+    assert "has worked since" not in invoke("why")[0]
+
+
+def test_why_does_not_advise_recording_after_an_agent_ran_and_no_hook_did(home, project):
+    record(home, StartupReport("gemini", "pipe", "agent", now(), exitcode=0, ended_at=now(), cwd=str(project)))
+    assert "if a hook should have run" in str(CliRunner().invoke(cli, ["why"]).exception)

@@ -72,7 +72,7 @@ def test_an_event_that_no_hook_answered_and_a_session(stage):
     assert "Told the model (12 characters" in invoke("why", "is:context").stdout
     for name in (play.session_id, play.read(SESSIONS)[0].id):
         text = invoke("why", name).stdout
-        assert "about 3 tokens (12 characters)" in text and "(2 times.)" in text
+        assert "about 3 tokens (12 characters)" in text and "(The latest of 2.)" in text
 
 
 def test_a_failed_start_is_explained_too():
@@ -110,3 +110,13 @@ def test_a_tools_name_finds_its_call_and_not_the_batch_that_lists_it(home):
     recorder.run(batch | {"hook_event_name": "PostToolBatch", "cwd": os.getcwd()})
     recorder.store()
     assert printed("why", "query")[0]["effect"] == "blocked"
+
+
+def test_with_no_argument_it_says_that_the_hook_has_changed_since(stage):
+    guard = script("guard.sh", "#!/bin/sh\necho Blocked >&2; exit 1\n")
+    play = stage().add(str(guard))
+    play.fire()
+    (run,) = play.runs
+    assert "Since then" not in invoke("why").stdout
+    script(guard, "#!/bin/sh\necho Blocked >&2; exit 2\n")
+    assert f"Since then, guard.sh has been edited. To try it again: hookwhy replay {run.id[:8]}" in invoke("why").stdout

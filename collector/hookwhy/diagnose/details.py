@@ -41,6 +41,7 @@ class Details:
     replays: Sequence[Replay] = ()
     repeats: Group | None = None
     history: "StartupHistory | None" = None
+    fixed_since: int | None = None  # when later launches of a startup that had a problem began to work
     cost: "Cost | None" = None  # of a session's hooks
     characters_seen: int = 0  # for a run: all that the hooks of its session told the model
     onset: Onset | None = None
@@ -75,11 +76,17 @@ def load_details(
 
 def _of_other_record(db: sqlite3.Connection, record: "Startup | Replay | HookStats | PluginStats") -> Details:
     from hookwhy.diagnose.hooks import HookStats
-    from hookwhy.store.read.startup_history import history_of
+    from hookwhy.store.read.inventories import END
+    from hookwhy.store.read.startup_history import history_of, latest_launch
 
     if isinstance(record, Startup):
+        latest = latest_launch(db, record.diagnostic.identity, END) if record.is_problem else None
         return Details(
-            record, startups=children(db, record), repeats=group_of(db, record), history=history_of(db, record)
+            record,
+            startups=children(db, record),
+            repeats=group_of(db, record),
+            history=history_of(db, record),
+            fixed_since=history_of(db, latest).fixed_since if latest and latest.id != record.id else None,
         )
     if isinstance(record, HookStats):
         return Details(record, runs=RUNS.page(db, runs_of_hook(record) & where("is", "problem"), limit=1))

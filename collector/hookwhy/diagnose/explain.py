@@ -284,9 +284,9 @@ def _session_findings(db: sqlite3.Connection, session: Session) -> tuple[Finding
             groups.setdefault((finding.code, finding.hook), []).append(finding)
     for finding in session.findings:
         groups.pop((finding.code, finding.hook), None)
-    at_least = "At least " if session.problems > _SAMPLE else ""
+    at_least = "at least " if session.problems > _SAMPLE else ""
     latest = [
-        replace(same[-1], message=f"{same[-1].message} ({at_least}{len(same)} times.)") if same[1:] else same[0]
+        replace(same[-1], message=f"{same[-1].message} (The latest of {at_least}{len(same)}.)") if same[1:] else same[0]
         for same in groups.values()
     ]
     return tuple(worst_first([*session.findings, *latest]))

@@ -11,6 +11,7 @@ from hookwhy.diagnose.projects import project_folders
 from hookwhy.diagnose.wording import hook_name
 from hookwhy.model.decisions import Decider
 from hookwhy.model.hooks import BLOCKS, Effect, Kind, RunStatus
+from hookwhy.model.startup import Target
 from hookwhy.store.read import evidence
 from hookwhy.store.read.filter import Filter, Term, parse_words, where
 from hookwhy.store.read.listing import Listing
@@ -46,11 +47,15 @@ def pick(db: sqlite3.Connection, words: Sequence[str], folder: str) -> Any:
         return found
     if elsewhere := latest_problem(db, None):
         advice = f"the latest in another is `hookwhy why {elsewhere.id[:SHORT_ID]}`"
-    elif project_folders(db, folder):
+    elif project_folders(db, folder) or _last(db, STARTUPS, where("project", folder), _is_of_agent):
         advice = "if a hook should have run, `hookwhy hooks` and `hookwhy doctor` say why it did not"
     else:
         advice = "record a session with `hookwhy run -- claude`, or check your hooks with `hookwhy doctor`"
     raise NothingWrongError(f"no block or failure has been recorded in this project; {advice}")
+
+
+def _is_of_agent(startup: Startup) -> bool:
+    return startup.diagnostic.target_type == Target.AGENT
 
 
 def latest_match(db: sqlite3.Connection, wanted: Filter) -> Record | None:

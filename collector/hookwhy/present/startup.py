@@ -139,12 +139,15 @@ def describe_startup(startup: Startup, related: "Details", when: TimeFormat) -> 
     children = [
         ((each.id[:SHORT_ID], Tone.QUIET), status_mark(each), each.diagnostic.name) for each in related.startups
     ]
+    fixed = related.fixed_since and f"It has worked since {when(related.fixed_since)}. This is an earlier launch."
     return Description(
         f"Startup {startup.id[:SHORT_ID]}" if startup.id else "Configured server",
         status_mark(startup),
         report.name,
         joined(kind(report), startup.id and when(report.started_at), repeats),
-        summary=non_empty(Findings([each for each in startup.findings if each.is_problem])),
+        summary=non_empty(
+            Prose(fixed, Tone.GOOD) if fixed else None, Findings([each for each in startup.findings if each.is_problem])
+        ),
         sections=[
             *section("How far it got", phase_table(report) if startup.id else None),
             *section("Changed since it last worked", change_table(changes_since_working(history)), note=worked or ""),

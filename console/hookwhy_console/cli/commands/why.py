@@ -37,7 +37,8 @@ def command(words: tuple[str, ...], as_json: bool) -> None:
     home = Home.locate()
     with reading(home) as db, read_transaction(db):
         record = pick(db, words, os.getcwd())
-        details = load_details(db, record, compare=bool(words) or as_json, config=load_config(home))
+        is_failure = isinstance(record, Run) and record.is_problem
+        details = load_details(db, record, compare=bool(words) or as_json or is_failure, config=load_config(home))
     if as_json:
         print_json(details.to_json())
         return
@@ -47,7 +48,13 @@ def command(words: tuple[str, ...], as_json: bool) -> None:
     description = describe(details)
     if not words and isinstance(record, Run | Event):
         hint = Prose(f"In full: hookwhy why {record.id[:SHORT_ID]}", Tone.QUIET)
-        description = replace(description, sections=section("", hint))
+        hooks = details.explanation.hooks if details.explanation else ()
+        changed = [
+            Prose(f"Since then, {each.changed}. To try it again: hookwhy replay {record.id[:SHORT_ID]}", Tone.NOTABLE)
+            for each in hooks
+            if each.changed and each.run and each.run.id == record.id
+        ]
+        description = replace(description, sections=section("", *changed, hint))
     if isinstance(details.record, RunDetail) and needs_trace(details.record):
         offer = Prose(f"To see the lines that it runs: hookwhy replay {record.id[:SHORT_ID]} --trace", Tone.QUIET)
         description = replace(description, sections=[*description.sections, *section("", offer)])
