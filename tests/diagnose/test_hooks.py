@@ -184,3 +184,12 @@ def test_a_matcher_is_counted_by_the_rules_of_its_own_spelling_of_the_event(home
     recorder.see({"sessionId": "s", "timestamp": 1, "cwd": str(project), "toolName": "bash", "toolArgs": {}})
     recorder.store()
     assert {hook["command"]: hook["matched"] for hook in printed("hooks")} == {"preToolUse": 0, "PreToolUse": 1}
+
+
+@pytest.mark.parametrize("term", ["since:2999-01-01", "tool:Edit", "effect:blocked", "unrelated"])
+def test_a_hook_whose_runs_are_filtered_out_is_not_said_to_have_never_fired(stage, term):
+    play = stage().add("true").add("echo late", Kind.STOP)
+    play.fire()
+    assert [hook["silence"] for hook in printed("hooks", term)] == ["filtered", "no_event"]
+    table, reasons = invoke("hooks", term).stdout.split("Never fired")
+    assert table.count("never") == 1 and "true" not in reasons

@@ -89,6 +89,10 @@ class HookStats:
         return f"{self.entry.scope} {position(self.entry, self.project)}" + " (removed)" * (not self.configured)
 
     @property
+    def never_ran(self) -> bool:
+        return self.silence not in (None, NoRunReason.FILTERED)
+
+    @property
     def is_problem(self) -> bool:
         return self.silence in (NoRunReason.OFF, NoRunReason.DEAD_MATCHER, NoRunReason.DID_NOT_FIRE)
 
@@ -128,6 +132,7 @@ class _Hook:
     is_tapped: bool = False  # it has no prelude, and `hookwhy run` would have recorded it all the same
     was_off: str | None = None  # why a recorded session did not load it
     was_on: bool = False  # a recorded session did load it
+    has_run: bool = False  # it has runs that the filter may leave out
 
 
 def context_of(folder: str) -> AgentContext:
@@ -186,6 +191,11 @@ def hook_report(
         if then and then.lacks_prelude:
             bare_sessions[agent.name].update(tally.sessions)
         hook.runs.append(tally)
+    if statistics.only(counted, statistics.ABOUT_SESSIONS, keep=False):
+        for tally in statistics.run_tallies(db, EVERYTHING, scope):
+            for entry in snapshot(tally.snapshot)[tally.entry :][:1] if tally.entry >= 0 else ():
+                if hook := find(agents.for_record(tally.agent), entry):
+                    hook.has_run = True
     for seen in statistics.event_tallies(db, of_events, scope):
         agent = agents.for_record(seen.agent)
         entries = [entry for entry in snapshot(seen.snapshot) if agent.is_for(entry, seen.name)]
@@ -282,7 +292,7 @@ def _stats(
 ) -> HookStats:
     sample = statistics.durations(db, wanted, hook.runs, SAMPLE)
     runs, entry = sum(tally.runs for tally in hook.runs), hook.entry
-    silence, why = _why_no_runs(db, hook, entry, wanted, others) if entry and not runs else (None, None)
+    silence, why = _why_no_runs(db, hook, entry, others) if entry and not runs else (None, None)
     return HookStats(
         agent=hook.agent.name,
         event=hook.event,
@@ -306,7 +316,7 @@ def _stats(
 
 
 def _why_no_runs(
-    db: sqlite3.Connection, hook: _Hook, entry: HookEntry, wanted: Filter, others: Sequence[_Hook]
+    db: sqlite3.Connection, hook: _Hook, entry: HookEntry, others: Sequence[_Hook]
 ) -> tuple[NoRunReason, str]:
     agent, matched = hook.agent, sum(seen.events for seen in hook.matched)
     subjects = list(dict.fromkeys(seen.subject for seen in sorted(hook.events, key=lambda seen: -seen.events)))
@@ -316,6 +326,8 @@ def _why_no_runs(
         return NoRunReason.NO_MATCH, f"{missed}. A new session may not load it: {entry.off}"
     if entry.off:
         return NoRunReason.OFF, f"{agent.title} does not load it: {entry.off}"
+    if hook.has_run:
+        return NoRunReason.FILTERED, "none of its runs matches the filter"
     if hook.was_off and not hook.events:
         return NoRunReason.NO_EVENT, f"{agent.title} did not load it when it was recorded: {hook.was_off}"
     is_blamed = not matched and (subjects or not matches_anything(agent, entry))
@@ -328,8 +340,6 @@ def _why_no_runs(
         return NoRunReason.NO_EVENT, f"no {entry.event} event has been recorded while it was configured"
     if not matched:
         return NoRunReason.NO_MATCH, missed
-    if statistics.only(wanted, statistics.ABOUT_EVENTS, keep=False):
-        return NoRunReason.FILTERED, "none of its runs matches the filter"
     if same := next((other for other in others if other.runs and _is_duplicate(hook, other)), None):
         where_else = position(same.entry, same.project) if same.entry else "another place"
         return NoRunReason.NO_MATCH, f"{agent.title} runs the same command once, and it is counted under {where_else}"

@@ -34,8 +34,9 @@ def describe_hook(hook: HookStats, related: Details, when: TimeFormat) -> Descri
     name = hook_name(hook.command) + (f" of the plugin {hook.plugin}" if hook.plugin else "")
     status: Mark
     if hook.silence:
-        status = ("! never ran", Tone.WARNING) if hook.is_problem else _NEVER_RAN
-        headline = f"{name} has no runs."
+        quiet = _NEVER_RAN if hook.never_ran else ("· filtered out", Tone.QUIET)
+        status = ("! never ran", Tone.WARNING) if hook.is_problem else quiet
+        headline = f"{name} has no runs." if hook.never_ran else f"{name} has run, but not under this filter."
     else:
         status = ("! has failed", Tone.WARNING) if hook.failures else ("✓ runs", Tone.GOOD)
         results = f"{count(hook.blocks, 'block')} and {count(hook.failures, 'failure')}"
@@ -88,7 +89,7 @@ def hook_file(hook: HookStats) -> str:
 
 
 def _runs(each: HookStats | PluginStats, cell: CellContext) -> Mark:
-    if isinstance(each, HookStats) and each.silence:
+    if isinstance(each, HookStats) and each.never_ran:
         return ("! never", Tone.WARNING) if each.is_problem else ("never", Tone.NOTABLE)
     return counted(each.runs, cell)
 

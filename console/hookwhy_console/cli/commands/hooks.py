@@ -90,7 +90,7 @@ def command(words: tuple[str, ...], as_json: bool, by: str, sort: str | None) ->
         print_table(_PLUGIN_COLUMNS, rows)
     elif hooks:
         print_table(COLUMNS, rows)
-        _print_reasons([hook for hook in hooks if hook.why], len({hook.agent for hook in hooks}) > 1)
+        _print_reasons([hook for hook in hooks if hook.never_ran], len({hook.agent for hook in hooks}) > 1)
     else:
         say("no hooks match" if wanted else "no agent has hooks here, and no run has been recorded")
 

@@ -62,7 +62,7 @@ class HooksView(View):
             # A hook with no recent run may have earlier ones, so it is left out and not shown as "never".
             return Window(self._rows([hook for hook in recent if hook.runs]), note=note, provisional=True)
         hooks = hook_report(db, request.wanted, self._context, config)
-        silent = [hook for hook in hooks if hook.silence]
+        silent = [hook for hook in hooks if hook.never_ran]
         tone = Tone.WARNING if any(hook.is_problem for hook in silent) else Tone.NOTABLE
         never = (f"{len(silent)} never fired" if silent else "", tone)
         cost = combined([hook.cost for hook in hooks])
