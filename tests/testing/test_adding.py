@@ -7,7 +7,7 @@ from tests.support.stage import FILE_AGENTS, Stage
 
 GUARD = "if grep -q 'push --force'; then echo 'no force push' >&2; exit 2; fi"
 ADDED = """\
-- name: 'git push --force: blocked'
+- name: git push --force
   event: PreToolUse
   tool: Bash
   input: {command: git push --force}
@@ -79,3 +79,8 @@ def test_an_added_case_expects_the_reply_that_won(run, home, words, effect):
     stage.fire(Kind.PRE_MODEL)
     run("test", "--add", stage.runs[-1].id)
     assert run("test", "--json").rows[0]["expected"]["effect"] == effect
+
+
+def test_a_command_that_ends_like_the_name_of_a_secret_is_not_masked(run, blocked):
+    result = run("test", "--add", blocked(command="gh auth token"))
+    assert "- name: gh auth token\n" in result.stdout and "masked" not in result.output

@@ -57,12 +57,20 @@ def test_a_failure_gives_the_command_that_runs_the_same_input(run, settings, cas
     assert run(*command[1:], "--json").rows[0]["hooks"][0]["stderr"] == "No Force Push here\n"
 
 
-@pytest.mark.parametrize("crash", ["no-such-program", "python3 -c 'import no_such_module'", "kill -9 $$", "sleep 9"])
-def test_a_crash_fails_a_case_that_has_the_expected_effect(run, settings, cases, crash):
+@pytest.mark.parametrize(
+    ("crash", "ending"),
+    [
+        ("no-such-program", "exited 127"),
+        ("python3 -c 'import no_such_module'", "exited 1"),
+        ("kill -9 $$", "was killed by SIGKILL"),
+        ("sleep 9", "timed out"),
+    ],
+)
+def test_a_crash_fails_a_case_that_has_the_expected_effect(run, settings, cases, crash, ending):
     settings(("", {"command": crash, "timeout": 0.2 if "sleep" in crash else 60}))
     cases(CASES)
     (result,) = run("test", "-k", "plain", "--json", code=1).rows
-    assert result["actual"]["effect"] == "proceeded" and result["failures"][0].endswith("crashed.")
+    assert result["actual"]["effect"] == "proceeded" and result["failures"][0].endswith(f"failed: it {ending}.")
 
 
 @pytest.mark.parametrize("printed", ['{"decision": "deny"}', '{"decision": "block",}'])

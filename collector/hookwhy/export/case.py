@@ -58,7 +58,7 @@ def case_for(event: Event, payload: Json, runs: Sequence[Run], home: str | None,
         "updated_input": next((run.updated_input for run in reversed(runs) if run.updated_input), None),
     }
     case = {
-        "name": f"{one_line(_portable(anonymous(event.summary), event.project, home), 60) or name}: {effect}",
+        "name": one_line(_portable(anonymous(event.summary), event.project, home), 60) or name,
         "agent": agent.name,
         "event": name,
         "tool": event.tool,

@@ -15,7 +15,7 @@ from hookwhy.agents.common.fields import as_text
 from hookwhy.agents.common.subfolders import upwards
 from hookwhy.config.options import Capture, Config
 from hookwhy.diagnose.projects import has_own_hooks, settings_folder
-from hookwhy.diagnose.wording import hook_name, quoted
+from hookwhy.diagnose.wording import ended, hook_name, quoted
 from hookwhy.export.case import input_of
 from hookwhy.model.cases import HOME, PROJECT, Case, Expectation
 from hookwhy.model.hooks import BLOCKS, AgentContext, Effect, Json
@@ -136,9 +136,10 @@ def _run_gate(planned: PlannedCase, config: Config, cancel: threading.Event) -> 
 
 
 def _failure(result: RunResult) -> str:
-    """Exit 0 is no crash, unless the hook's output says that it was one."""
-    if result.exit_code != 0 or any(each.code == "reported-failure" for each in result.findings):
-        return "crashed"
+    if result.status and result.exit_code != 0:
+        return f"failed: it {ended(result.status, result.exit_code, result.signal, False)}"
+    if any(each.code == "reported-failure" for each in result.findings):
+        return "reported a failure of its own"
     return "exited 0 without a valid reply"
 
 
