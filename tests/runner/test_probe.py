@@ -76,7 +76,9 @@ def test_servers_that_are_not_read_are_named(project):
 def test_nothing_to_probe_is_explained():
     assert "there is no MCP server to start" in invoke("probe").stderr
     configure("codex", weather=shell("true", enabled=False))
-    assert "no MCP server called 'wether' is configured here; there are weather" in invoke("probe", "wether").stderr
+    assert (
+        "no MCP server called 'wether' is configured here; the names are: weather" in invoke("probe", "wether").stderr
+    )
     assert "skipping weather: its entry has `enabled = false`" in invoke("probe").stderr
 
 

@@ -79,7 +79,14 @@ class FilterCommand(click.Command):
             is_term = _NEGATED_TERM.fullmatch(word) and not _SHORT_OPTION_WITH_NUMBER.fullmatch(word)
             return f" {word}" if is_term and before not in with_value else word
 
-        return super().parse_args(ctx, list(map(marked, ["", *args], args)))
+        try:
+            return super().parse_args(ctx, list(map(marked, ["", *args], args)))
+        except click.NoSuchOption as error:
+            from hookwhy.store.read.filter import KEYS
+
+            if key := KEYS.get(error.option_name.lstrip("-")):
+                ctx.fail(f"No such option {error.option_name!r}. Write it as a filter term, such as {key.example}.")
+            raise
 
 
 def filter_argument(metavar: str = "[FILTER]") -> Callable[[F], F]:

@@ -36,7 +36,7 @@ class Commands(click.Group):
         if not ctx.resilient_parsing and args[0] not in self.list_commands(ctx):
             from difflib import get_close_matches
 
-            close = get_close_matches(args[0], self.list_commands(ctx), 1)
+            close = get_close_matches(args[0], [*self.list_commands(ctx), "--help", "--version"], 1)
             ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
         return super().resolve_command(ctx, args)
 

@@ -19,8 +19,8 @@ from hookwhy_console.cli.common import confirm
 _LISTED = 5
 
 
-@click.command("install")
-@click.argument("agent", type=click.Choice(agents.names()))
+@click.command("install", epilog=f"AGENT is one of: {', '.join(agents.names())}")
+@click.argument("agent", type=click.Choice(agents.names()), metavar="AGENT")
 @click.option("--user", is_flag=True, help="Edit your user settings, to record every project.")
 @click.option("--dry-run", is_flag=True, help="Show the changes and make none.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")

@@ -107,7 +107,7 @@ def _select(probes: Sequence[Probe], names: Sequence[str], project: str) -> list
     if unknown := [name for name in names if not any(is_called(probe, name) for probe in probes)]:
         known = listed(sorted({probe.server.name for probe in probes}), 12)
         raise HookwhyError(
-            f"no MCP server called {unknown[0]!r} is configured here" + f"; there are {known}" * bool(known)
+            f"no MCP server called {unknown[0]!r} is configured here" + f"; the names are: {known}" * bool(known)
         )
     chosen = [probe for probe in probes if not names or any(is_called(probe, name) for name in names)]
     for probe in chosen:

@@ -19,7 +19,7 @@ from hookwhy_console.cli.common import confirm
 
 
 @click.command("uninstall")
-@click.argument("agent", type=click.Choice(agents.names()), required=False)
+@click.argument("agent", type=click.Choice(agents.names()), required=False, metavar="[AGENT]")
 @click.option("--all", "everything", is_flag=True, help="Remove every attachment, in every project.")
 @click.option("--user", is_flag=True, help="Remove what `install --user` added.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
