@@ -78,8 +78,12 @@ def _compare_effect(result, scenario, session, event, runs, call):
     # An event that was the last to fire is the one that ended the session.
     later = [each for each in session.events[session.events.index(event) + 1 :] if each["event"] in scenario.hooks]
     stopped_here = not went_on and not any(each["effect"] in REFUSED for each in later)
+    # Where the first request has a stop hook's text, the one before it was refused, and that hook began another turn.
+    stops = [marker(name, 0, "") for name in scenario.hooks if scenario.kind(name) == "stop"]
+    is_restarted = any(each in "".join(session.requests[:1]) for each in stops)
+    stopped_here |= is_restarted and kind == "pre_model"
     if kind == "stop":
-        result.expect("another turn", effect in ("blocked", "continued"), went_on)
+        result.expect("another turn", effect in ("blocked", "continued"), went_on or is_restarted)
     elif kind in ("prompt", "pre_model", "session_start"):
         result.expect("refused", effect in REFUSED, stopped_here)
     elif kind == "post_tool":
