@@ -202,3 +202,23 @@ def test_the_key_for_servers_in_the_projects_file(project, key, started, lost):
     write(project / ".mcp.json", {key: servers} if key else servers)
     config = COPILOT.load_mcp(here())
     assert (len(config.servers), len(config.issues)) == (started, lost)
+
+
+@pytest.mark.parametrize(
+    ("words", "trusted", "env", "is_off"),
+    [
+        (["-p", "Go"], None, {}, True),
+        (["--yolo", "--prompt=Go"], "../other", {"COPILOT_ALLOW_ALL": "1"}, True),
+        (["-p", "Go"], ".", {}, False),
+        (["-p", "Go"], "..", {}, False),
+        (["-p", "Go"], None, {"GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS": "true"}, False),
+        ([], None, {}, False),
+    ],
+)
+def test_with_a_prompt_a_projects_hooks_need_a_trusted_folder(home, project, user_home, words, trusted, env, is_off):
+    for folder in (user_home / ".copilot", project / ".github"):
+        write(folder / "hooks" / "guard.json", {"version": 1, "hooks": {"preToolUse": [{"bash": folder.name}]}})
+    write(user_home / ".copilot" / "config.json", {"trustedFolders": [str(project / trusted)] if trusted else []})
+    sources = COPILOT.prepare_run(["copilot", *words], here(**env), home).env["HOOKWHY_SOURCES"]
+    entries = load("copilot", HOOKWHY_SOURCES=sources, **env).entries
+    assert {each.command: bool(each.off) for each in entries} == {".copilot": False, ".github": is_off}

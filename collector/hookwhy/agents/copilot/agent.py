@@ -11,6 +11,7 @@ from hookwhy.agents.copilot.events import (
     CLAUDE_TOOLS,
     EVENTS,
     TOOLS,
+    TRUST_VARIABLES,
     VERSION_VARIABLE,
     WITHHELD,
     own_tool,
@@ -19,15 +20,13 @@ from hookwhy.agents.declarations import PayloadKeys, ToolRole, lazy
 from hookwhy.capture.spec import TapSpec
 from hookwhy.model.hooks import BLOCKS, Cause, Effect, EventInfo, HookEntry, Json, Kind
 
-_TRUST_VARIABLES = ("COPILOT_ALLOW_ALL", "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS")
-
 
 class Copilot(Agent):
     name = "copilot"
     title = "Copilot CLI"
     tap = TapSpec(
         "copilot",
-        ("COPILOT_PROJECT_DIR", "COPILOT_PLUGIN_ROOT", "COPILOT_HOME", VERSION_VARIABLE, *_TRUST_VARIABLES),
+        ("COPILOT_PROJECT_DIR", "COPILOT_PLUGIN_ROOT", "COPILOT_HOME", VERSION_VARIABLE, *TRUST_VARIABLES),
         bash_flags=("--norc", "--noprofile"),
     )
     events = EVENTS

@@ -53,7 +53,9 @@ def prepare_run(agent: Agent, argv: Sequence[str], context: AgentContext, home: 
         )
 
     run = run_through_bash(agent, argv, replace(context, env={**context.env, **env}), home, overlay)
-    return replace(run, env={**run.env, **env})
+    # Added only now, so that what is recorded does not depend on hookwhy's reading of which folders are trusted.
+    sources += places.PROMPT_FLAGS[:1] * any(word in places.PROMPT_FLAGS for word in words[start:])
+    return replace(run, env={**run.env, SOURCES_VARIABLE: json.dumps(sources)})
 
 
 class CopilotInstaller(FlatInstaller):

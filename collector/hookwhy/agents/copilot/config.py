@@ -13,7 +13,7 @@ from hookwhy.agents.common.value_types import POSITIVE, TEXT_TABLE
 from hookwhy.agents.configured import ConfigIssue, ConfigIssueKind, HookConfig, Plugin
 from hookwhy.agents.copilot import places
 from hookwhy.agents.copilot.closed_sets import SETS
-from hookwhy.agents.copilot.events import EVENTS
+from hookwhy.agents.copilot.events import EVENTS, TRUST_VARIABLES
 from hookwhy.agents.copilot.marketplaces import HOOK_FILES, marketplace_issues
 from hookwhy.model.hooks import AgentContext, Json
 from hookwhy.settings.source import FormatIssue
@@ -72,6 +72,11 @@ def read_hooks(context: AgentContext) -> LoadedHooks:
             hooks.tables += [lost.skip(issue)] if lost.entries else []
     for switch in switches:
         hooks.switch_off(switch, lambda handler: handler.entry.scope != "managed")
+    if places.skips_project(context):
+        cause = "with -p, a project's hooks run only in a trusted folder, and this one is not"
+        fix = f"Start `copilot` here once and trust the folder, or set {TRUST_VARIABLES[0]}=true."
+        issue = ConfigIssue(ConfigIssueKind.UNTRUSTED, cause, fix, str(user / "config.json"))
+        hooks.switch_off(issue, lambda handler: handler.entry.scope in ("project", "local"))
     return hooks
 
 

@@ -102,6 +102,7 @@ _SIGNS = (
     ("sessionStart", {"source"}),
     ("sessionEnd", {"reason"}),
 )
+TRUST_VARIABLES = ("GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS", "COPILOT_ALLOW_ALL")
 WITHHELD = r"(?:COPILOT_)?GITHUB_TOKEN|COPILOT_PROVIDER_\w+|COPILOT_OFFLINE"  # from hooks and from servers
 VERSION_VARIABLE = "COPILOT_CLI_BINARY_VERSION"
 

@@ -19,6 +19,7 @@ MANIFESTS = (*_OWN_MANIFESTS, ".claude-plugin/plugin.json")
 CLAUDE_FILES = {".claude/settings.json": "project", ".claude/settings.local.json": "local"}
 OWN_FILES = {".github/copilot/settings.json": "project", ".github/copilot/settings.local.json": "local"}
 PLUGIN_FLAG = "--plugin-dir"
+PROMPT_FLAGS = ("-p", "--prompt")
 UNREAD = (".github/hooks.json", ".github/copilot/hooks.json", ".copilot/hooks.json")  # in a project
 
 
@@ -28,6 +29,18 @@ def user_folder(context: AgentContext) -> Path:
 
 def project_root(context: AgentContext) -> Path:
     return repository_root(context) or Path(context.project)
+
+
+def skips_project(context: AgentContext) -> bool:
+    """Whether this is a session with -p in a folder that is not trusted. A worktree may have another folder's trust."""
+    root = Path(os.path.realpath(project_root(context)))
+    is_waived = any(context.env.get(name, "").lower() == "true" for name in events.TRUST_VARIABLES)
+    if PROMPT_FLAGS[0] not in recorded_arguments(context) or is_waived or os.path.isfile(root / ".git"):
+        return False
+    state = json_in(user_folder(context) / "config.json")
+    named = (each for key in ("trustedFolders", "trusted_folders") for each in list_at(state, key))
+    folders = (Path(os.path.realpath(each)) for each in named if isinstance(each, str) and "\0" not in each)
+    return not any(root.is_relative_to(each) or each.is_relative_to(root) for each in folders)
 
 
 def is_in_use(context: AgentContext) -> bool:
