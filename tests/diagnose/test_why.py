@@ -120,3 +120,31 @@ def test_with_no_argument_it_says_that_the_hook_has_changed_since(stage):
     assert "Since then" not in invoke("why").stdout
     script(guard, "#!/bin/sh\necho Blocked >&2; exit 2\n")
     assert f"Since then, guard.sh has been edited. To try it again: hookwhy replay {run.id[:8]}" in invoke("why").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "about"),
+    [
+        ("git push -f", "git push -f origin"),
+        ("git push --force", "git push --force"),
+        ("git push", "git push --force-with-lease"),
+        ("git pu", "git push --force-with-lease"),
+        (".env", "cat .env"),
+    ],
+)
+def test_a_call_with_the_text_as_typed_comes_before_a_later_one_that_is_only_like_it(home, words, about):
+    recorder = Recorder(home)
+    for command in ("git push -f origin", "git push --force", "git push --force-with-lease", "cat .env", "env"):
+        recorder.run(payload(command=command))
+        recorder.see(payload("PostToolUse-Bash", command=command))
+    recorder.store()
+    (found,) = printed("why", words)
+    assert (found["event"], found["summary"]) == ("PreToolUse", about)
+
+
+def test_an_unquoted_option_that_hides_the_call_is_pointed_out(home):
+    recorder = Recorder(home)
+    recorder.run(payload(command="rm -rf build"))
+    recorder.store()
+    with pytest.raises(HookwhyError, match="`-rf` leaves out what has `rf`, so quote"):
+        invoke("why", "rm", "-rf")

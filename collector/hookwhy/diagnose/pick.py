@@ -20,12 +20,12 @@ from hookwhy.store.read.queries import EVENTS, RUNS, SESSIONS
 from hookwhy.store.read.startups import STARTUPS, Startup, searchable
 from hookwhy.store.records import Event, Run, Session, event_of
 from hookwhy.util.errors import HookwhyError
-from hookwhy.util.text import SHORT_ID
+from hookwhy.util.text import SHORT_ID, one_line
 
 T = TypeVar("T", Run, Event, Startup)
 Record = Run | Event | Session | Startup
 _PAGE = 50
-_QUOTED_LOOK_BACK = 5000  # events
+_LOOK_BACK = 5000  # events
 _NAME_A_HOOK = ("hook", "plugin", "code", "status", "duration", "cause", "id")
 _OWN_COMMAND = re.compile(r"""\bhookwhy['"]? +(?:why|log|events|sessions|hooks|startups|replay|export)\b""")
 _SAY_WHICH_EVENT = ("event", "hook", "id", "is", "code", "status", "duration", "cause", "by")
@@ -42,7 +42,9 @@ def pick(db: sqlite3.Connection, words: Sequence[str], folder: str) -> Any:
     if wanted := parse_words(words):
         if found := latest_match(db, wanted):
             return found
-        raise HookwhyError(f"nothing recorded matches {wanted.text}")
+        option = next((term.values[0] for term in wanted.terms if term.negated and term.key is None), None)
+        advice = f"; `-{option}` leaves out what has `{option}`, so quote a command as a whole" if option else ""
+        raise HookwhyError(f"nothing recorded matches {wanted.text}{advice}")
     if found := latest_problem(db, folder):
         return found
     if elsewhere := latest_problem(db, None):
@@ -103,10 +105,14 @@ def _latest_hook_record(db: sqlite3.Connection, wanted: Filter) -> Run | Event |
         return event.effect in BLOCKS or "hookwhy" in wanted.text.lower() or not _OWN_COMMAND.search(event.summary)
 
     run, event = _last(db, RUNS, wanted, lambda each: is_wanted(each.event)), _last(db, EVENTS, wanted, is_wanted)
-    if run and _is_quoted_by_hook(run, wanted):
-        # A guard such as `grep -q "git push"` matches those words on every call. The calls that have them come first.
-        recent = reversed(EVENTS.page(db, wanted, limit=_QUOTED_LOOK_BACK))
-        if about := next((each for each in recent if is_wanted(each) and _has_words(each.summary, wanted)), None):
+    # `git push -f` also matches `git push --force`, and a guard such as `grep -q "git push"` matches on every call.
+    is_quoted = bool(run and _is_quoted_by_hook(run, wanted))
+    newest = max(filter(None, (run and run.event, event)), key=lambda each: each.at, default=None)
+    is_near = newest and _has_words(newest.summary, wanted) and not _has_text(newest.summary, wanted)
+    if is_quoted or is_near:
+        recent = list(filter(is_wanted, reversed(EVENTS.page(db, wanted, limit=_LOOK_BACK))))
+        tests = (_has_text, _has_words) if is_quoted else (_has_text,)
+        if about := next((each for test in tests for each in recent if test(each.summary, wanted)), None):
             run, event = next(iter(_matching_runs(db, wanted, about)), None), about
     if run and (not event or run.event.at >= event.at):
         runs = _matching_runs(db, wanted, run.event) or [run]
@@ -127,14 +133,23 @@ def _is_quoted_by_hook(run: Run, wanted: Filter) -> bool:
     return _has_words(run.command, wanted) and not _has_words(f"{run.event.summary} {run.reason} {script}", wanted)
 
 
+def _free_text(wanted: Filter) -> list[str]:
+    return [term.values[0] for term in wanted.terms if term.key is None and not term.negated]
+
+
 def _has_words(text: str, wanted: Filter) -> bool:
-    words = (term.values[0] for term in wanted.terms if term.key is None and not term.negated)
-    return all(searchable(each) in searchable(text) for each in words)
+    return all(searchable(each) in searchable(text) for each in _free_text(wanted))
+
+
+def _has_text(text: str, wanted: Filter) -> bool:
+    """Whether it has the free text as it was typed: with its punctuation, and not as the start of a longer word."""
+    whole = (re.escape(one_line(each)) + r"(?![\w-])" * each[-1].isalnum() for each in _free_text(wanted))
+    return all(re.search(each, one_line(text), re.IGNORECASE) for each in whole)
 
 
 def _matching_runs(db: sqlite3.Connection, wanted: Filter, event: Event) -> list[Run]:
     ids = tuple(run.id for run in evidence.runs_of_events(db, [event.at]))[-_PAGE:]
-    return RUNS.page(db, wanted & Filter((Term("id", ids),)), limit=len(ids), after=event.at - 1000)
+    return RUNS.page(db, wanted & Filter((Term("id", ids),)), limit=len(ids), after=event.at - 1000) if ids else []
 
 
 def _is_routine(record: Run | Event) -> bool:
