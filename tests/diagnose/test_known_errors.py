@@ -19,6 +19,7 @@ PRINTED = [
     (UNDEFINED % "input.args.command", "input-not-there", "only after"),
     (UNDEFINED % "output.args.filePath.endsWith", "input-not-there", "`filePath`"),
     (UNDEFINED % "output.output.trim", "input-not-there", "MCP"),
+    ("Plugin export is not a function", "hook-failed", "exports"),
     ("log: EPERM: operation not permitted, open '/a/b.log'", "resource-unavailable", "`/a/b.log`"),
     ('ResolveMessage: Could not resolve: "node:zorb". Maybe you need to "bun install"?', "missing-module", "node:zorb"),
     ("npm error notarget No matching version found for a@9.", "missing-module", "`a@9`"),

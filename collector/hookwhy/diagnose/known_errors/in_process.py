@@ -1,9 +1,16 @@
-"""Errors of a plugin that runs inside its agent, and reads a part of `(input, output)` that is not there."""
+"""Errors of a plugin that runs inside its agent: a wrong export, or a missing part of `(input, output)`."""
 
 from hookwhy.diagnose.known_errors import WRONG_INPUT, KnownError
+from hookwhy.diagnose.rules.run_codes import HOOK_FAILED
 
 _UNDEFINED = r"^undefined is not an object \(evaluating '"  # and then the expression, whose last part failed
 ROWS = (
+    KnownError(
+        HOOK_FAILED,
+        r"^Plugin export is not a function",
+        "one of its exports is not a function",
+        "Export only plugin functions from this file, with `export` and not `module.exports`.",
+    ),
     KnownError(
         WRONG_INPUT,
         _UNDEFINED + r"output\.args\.(\w+)'",
