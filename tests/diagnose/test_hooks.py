@@ -193,3 +193,4 @@ def test_a_hook_whose_runs_are_filtered_out_is_not_said_to_have_never_fired(stag
     assert [hook["silence"] for hook in printed("hooks", term)] == ["filtered", "no_event"]
     table, reasons = invoke("hooks", term).stdout.split("Never fired")
     assert table.count("never") == 1 and "true" not in reasons
+    assert ("No Stop event that matches the filter" in reasons) is term.startswith(("since", "tool"))

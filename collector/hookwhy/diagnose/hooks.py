@@ -292,7 +292,7 @@ def _stats(
 ) -> HookStats:
     sample = statistics.durations(db, wanted, hook.runs, SAMPLE)
     runs, entry = sum(tally.runs for tally in hook.runs), hook.entry
-    silence, why = _why_no_runs(db, hook, entry, others) if entry and not runs else (None, None)
+    silence, why = _why_no_runs(db, hook, entry, wanted, others) if entry and not runs else (None, None)
     return HookStats(
         agent=hook.agent.name,
         event=hook.event,
@@ -316,7 +316,7 @@ def _stats(
 
 
 def _why_no_runs(
-    db: sqlite3.Connection, hook: _Hook, entry: HookEntry, others: Sequence[_Hook]
+    db: sqlite3.Connection, hook: _Hook, entry: HookEntry, wanted: Filter, others: Sequence[_Hook]
 ) -> tuple[NoRunReason, str]:
     agent, matched = hook.agent, sum(seen.events for seen in hook.matched)
     subjects = list(dict.fromkeys(seen.subject for seen in sorted(hook.events, key=lambda seen: -seen.events)))
@@ -337,7 +337,9 @@ def _why_no_runs(
         either = f"no {entry.event} event has come, or " * (entry.lacks_prelude and not matched)
         return NoRunReason.UNSEEN, f"{either}hookwhy cannot see it run: {entry.unseen}"
     if not hook.events:
-        return NoRunReason.NO_EVENT, f"no {entry.event} event has been recorded while it was configured"
+        is_narrowed = statistics.only(statistics.only(wanted, statistics.ABOUT_EVENTS), ("agent", "project"), False)
+        event = f"{entry.event} event" + " that matches the filter" * bool(is_narrowed)
+        return NoRunReason.NO_EVENT, f"no {event} has been recorded while it was configured"
     if not matched:
         return NoRunReason.NO_MATCH, missed
     if same := next((other for other in others if other.runs and _is_duplicate(hook, other)), None):
