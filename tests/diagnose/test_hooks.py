@@ -47,6 +47,25 @@ def test_every_hook_is_listed_with_its_counts_or_with_why_it_never_fired(stage, 
     assert "3 times" in hooks["echo lazy"]["why"] and "(Bash)" in hooks["echo edit"]["why"]
     table = invoke("hooks").stdout
     assert table.count("! never") == 3 and "Never fired" in table
+    assert "echo direct" in table.partition("Not seen")[2]
+
+
+@pytest.mark.parametrize(
+    ("command", "timeout", "silence", "says"),
+    [
+        ("echo $PPID", 5, "unseen", "parent's pid"),
+        ("echo quick", 0.4, "unseen", "only 400 ms"),
+        ("echo plain", 5, "did_not_fire", "did not fire"),
+    ],
+)
+def test_a_hook_that_is_left_unwrapped_is_not_said_to_have_not_fired(stage, command, timeout, silence, says):
+    play = stage().add("true").add(command, timeout=timeout)
+    play.fire(Kind.SESSION_START)
+    play.fire(skip=[command])
+    play.end()
+    (hook,) = (each for each in printed("hooks") if not each["runs"])
+    assert hook["silence"] == silence and says in hook["why"]
+    assert bool(play.findings) == (silence == "did_not_fire")
 
 
 def test_it_needs_no_records_and_is_found_from_a_subfolder(project):

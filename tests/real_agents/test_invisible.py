@@ -157,3 +157,5 @@ def test_a_guard_that_keys_on_its_parent_blocks_once(make_rig, agent, way):
     assert [name for name in "abc" if (rig.project / name).exists()] == ["b", "c"]
     assert ("$PPID" in result.stderr) == (way == "run")
     assert [run["command"] for run in rig.rows("log") if not run["imported"]] == ["./twin.sh"] * 3
+    assert {hook["silence"] for hook in rig.rows("hooks")} <= {None, "unseen"}
+    assert "did-not-fire" not in json.dumps(rig.rows("events"))

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from hookwhy.agents.common.hook_table import READS_PARENT
 from hookwhy.agents.common.installing import (
     BREAKS_AGENT,
-    READS_PARENT,
     STOPS_RECORDING,
     Editors,
     Impact,

@@ -89,8 +89,12 @@ class HookStats:
         return f"{self.entry.scope} {position(self.entry, self.project)}" + " (removed)" * (not self.configured)
 
     @property
+    def may_have_run(self) -> bool:
+        return self.silence in (NoRunReason.UNSEEN, NoRunReason.NOT_RECORDED)
+
+    @property
     def never_ran(self) -> bool:
-        return self.silence not in (None, NoRunReason.FILTERED)
+        return self.silence not in (None, NoRunReason.FILTERED) and not self.may_have_run
 
     @property
     def is_problem(self) -> bool:

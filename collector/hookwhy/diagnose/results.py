@@ -135,10 +135,10 @@ def current_entries(
     agent: Agent, context: AgentContext, config: Config | None, checkout: bool = False
 ) -> tuple[HookEntry, ...]:
     """Return today's hooks as a snapshot would store them: masked, and with script hashes."""
-    from hookwhy.scripts.reading import script_hashes
+    from hookwhy.scripts.snapshot import for_snapshot
 
     loaded = hooks_here(agent, context) if checkout else agent.load_config(context)
-    return _masked([replace(each, scripts=script_hashes(agent, each, context)) for each in loaded.entries], config)
+    return _masked(list(for_snapshot(agent, loaded.entries, context)), config)
 
 
 def _masked(entries: Sequence[HookEntry], config: Config | None) -> tuple[HookEntry, ...]:

@@ -212,6 +212,7 @@ class HookEntry:
     off: str | None = None  # why the agent skips this hook altogether
     unseen: str | None = None  # why hookwhy cannot record it even when attached: exec form, http, no prelude
     scripts: dict[str, str] = field(default_factory=dict)  # path to content hash, filled in by snapshots
+    unwrapped: bool = False  # `run` leaves it unrecorded on purpose, as `unseen` says; filled in by snapshots
 
     @property
     def text(self) -> str:
@@ -221,7 +222,7 @@ class HookEntry:
     @property
     def lacks_prelude(self) -> bool:
         """Whether a missing prelude is the only reason that it is unrecorded. `hookwhy run` may still record it."""
-        return bool(self.unseen) and self.type == "command" and self.args is None
+        return bool(self.unseen) and self.type == "command" and self.args is None and not self.unwrapped
 
     def argv(self, shell: str, text: str | None = None) -> tuple[str, ...]:
         """Its command line: `text`, or its own, run by `shell`, unless it has the exec form."""

@@ -13,7 +13,7 @@ from hookwhy.present.runs import entry_facts
 from hookwhy.present.words import Mark, Spans, TimeFormat, Tone, joined, location, short_path
 from hookwhy.util.text import count, duration
 
-_NEVER_RAN: Mark = ("○ never ran", Tone.NOTABLE)
+_NO_RUNS: Mark = ("○ no runs", Tone.NOTABLE)
 _NO_RUN_REASONS = {
     NoRunReason.OFF: "not loaded",
     NoRunReason.DEAD_MATCHER: "matcher cannot match",
@@ -33,10 +33,13 @@ def no_run_mark(hook: HookStats) -> Mark:
 def describe_hook(hook: HookStats, related: Details, when: TimeFormat) -> Description:
     name = hook_name(hook.command) + (f" of the plugin {hook.plugin}" if hook.plugin else "")
     status: Mark
-    if hook.silence:
-        quiet = _NEVER_RAN if hook.never_ran else ("· filtered out", Tone.QUIET)
-        status = ("! never ran", Tone.WARNING) if hook.is_problem else quiet
-        headline = f"{name} has no runs." if hook.never_ran else f"{name} has run, but not under this filter."
+    if hook.never_ran:
+        status = ("! never ran", Tone.WARNING) if hook.is_problem else ("○ never ran", Tone.NOTABLE)
+        headline = f"{name} has no runs."
+    elif hook.may_have_run:
+        status, headline = ("? not seen", Tone.NOTABLE), f"{name} may have run, but no run was recorded."
+    elif hook.silence:
+        status, headline = ("· filtered out", Tone.QUIET), f"{name} has run, but not under this filter."
     else:
         status = ("! has failed", Tone.WARNING) if hook.failures else ("✓ runs", Tone.GOOD)
         results = f"{count(hook.blocks, 'block')} and {count(hook.failures, 'failure')}"
@@ -77,7 +80,7 @@ def describe_plugin(total: PluginStats) -> Description:
     ]
     return Description(
         "Plugin" if total.plugin else "Hooks outside plugins",
-        ("! has failed", Tone.WARNING) if total.failures else ("✓ runs", Tone.GOOD) if total.runs else _NEVER_RAN,
+        ("! has failed", Tone.WARNING) if total.failures else ("✓ runs", Tone.GOOD) if total.runs else _NO_RUNS,
         headline=f"{owner} {count(len(total.hooks), 'hook')}, with {results}.",
         summary=non_empty(facts(cost_facts(total.cost))),
         sections=section("Hooks", Table(rows, ("waited", "runs", "event", "hook"))) + histogram_section(total.cost),
@@ -91,6 +94,8 @@ def hook_file(hook: HookStats) -> str:
 def _runs(each: HookStats | PluginStats, cell: CellContext) -> Mark:
     if isinstance(each, HookStats) and each.never_ran:
         return ("! never", Tone.WARNING) if each.is_problem else ("never", Tone.NOTABLE)
+    if isinstance(each, HookStats) and each.may_have_run:
+        return "?", Tone.NOTABLE
     return counted(each.runs, cell)
 
 

@@ -80,13 +80,13 @@ def attach(agent: Agent, watch: Watch, env: Mapping[str, str], tell: Callable[[s
 
 
 def _leave_unwrapped(agent: Agent, folder: Path, context: AgentContext, tell: Callable[[str], None]) -> None:
-    from hookwhy.agents.common.installing import has_no_time_to_spare
+    from hookwhy.agents.common.hook_table import short_timeout
     from hookwhy.capture.launcher import Launcher
     from hookwhy.scripts.parent import reading_parent
 
     entries = agent.load_config(context).entries
     commands = reading_parent(agent, entries, context)
-    hurried = [entry for entry in entries if has_no_time_to_spare(entry)]
+    hurried = [entry for entry in entries if short_timeout(entry)]
     left = [*hurried, *(entry for entry in entries if entry.command in commands)]
     launched = {agent.launch(entry, EventInfo(entry.event), context).argv[-1] for entry in left if entry.args is None}
     Launcher(folder).leave_unwrapped(context.project, commands | launched)

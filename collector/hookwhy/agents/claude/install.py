@@ -15,16 +15,9 @@ from hookwhy.agents.claude.settings import PREFIX_VARIABLE, read_layers, read_se
 from hookwhy.agents.claude.tables import TOLERATED
 from hookwhy.agents.common.checkouts import repository_root
 from hookwhy.agents.common.hook_files import SettingsFile, in_force
+from hookwhy.agents.common.hook_table import READS_PARENT
 from hookwhy.agents.common.install_parts import WitnessInstaller
-from hookwhy.agents.common.installing import (
-    READS_PARENT,
-    WITNESS_ONLY,
-    Editors,
-    Impact,
-    InstallTarget,
-    Scope,
-    Unrecorded,
-)
+from hookwhy.agents.common.installing import WITNESS_ONLY, Editors, Impact, InstallTarget, Scope, Unrecorded
 from hookwhy.agents.configured import HookConfig
 from hookwhy.capture.launcher import chained_prefix
 from hookwhy.capture.prefix import prefix_script, prefix_value

@@ -11,10 +11,12 @@ from hookwhy.capture.launcher import strip_prelude
 from hookwhy.model.hooks import HookEntry, Json
 from hookwhy.settings.source import KeyPath
 from hookwhy.util.classes import dataclass
+from hookwhy.util.text import duration
 
 LineOf = Callable[..., int | None]  # a document's `line`
 
 NO_PRELUDE = "it does not have hookwhy's prelude, which `hookwhy install` adds"
+READS_PARENT = "it reads its parent's pid, as with $PPID, which recording would change"
 
 
 @dataclass(frozen=True)
@@ -129,3 +131,10 @@ def _with_plugin(entry: HookEntry, plugins: tuple[Plugin, ...]) -> HookEntry:
         if entry.plugin_root == str(plugin.root):
             return replace(entry, plugin=plugin.name.rpartition("@")[0] or plugin.name, plugin_version=plugin.version)
     return entry
+
+
+def short_timeout(entry: HookEntry) -> str | None:
+    """Why to leave it unwrapped, if so: the tap's start counts against its timeout, at which a guard fails open."""
+    if entry.timeout_seconds is None or entry.timeout_seconds >= 0.5:
+        return None
+    return f"its timeout is only {duration(entry.timeout_seconds * 1000)}, and recording would use up part of that"

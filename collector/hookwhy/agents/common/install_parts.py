@@ -7,18 +7,8 @@ from typing import Any, ClassVar
 
 from hookwhy.agents.common.fields import list_at, members_at
 from hookwhy.agents.common.hook_files import handlers_of
-from hookwhy.agents.common.hook_table import is_tapped
-from hookwhy.agents.common.installing import (
-    READS_PARENT,
-    WITNESS_ONLY,
-    Editors,
-    Impact,
-    Installer,
-    InstallTarget,
-    Scope,
-    Unrecorded,
-    has_no_time_to_spare,
-)
+from hookwhy.agents.common.hook_table import READS_PARENT, is_tapped, short_timeout
+from hookwhy.agents.common.installing import WITNESS_ONLY, Editors, Impact, Installer, InstallTarget, Scope, Unrecorded
 from hookwhy.agents.configured import ConfigIssue, HookConfig
 from hookwhy.capture.launcher import Launcher, is_witness, prelude_line, strip_prelude, witness_command
 from hookwhy.model.hooks import HookEntry, Json
@@ -26,7 +16,6 @@ from hookwhy.model.issue import Issue
 from hookwhy.settings.editor import Editor
 from hookwhy.settings.source import KeyPath
 from hookwhy.util.classes import dataclass
-from hookwhy.util.text import duration
 
 
 @dataclass(frozen=True)
@@ -127,9 +116,8 @@ class PreludeInstaller(WitnessInstaller):
         if all(line.strip()[:1] in ("", "#") for line in command.splitlines()):
             return "it has no command in it"  # so the prelude's own exit status would be taken for the hook's
         same = [entry for entry in config.entries if (entry.event, entry.command) == (event, command)]
-        if short := next(filter(has_no_time_to_spare, same), None):
-            limit = duration((short.timeout_seconds or 0) * 1000)
-            return f"its timeout is only {limit}, and recording would use up part of that"
+        if reason := next(filter(None, map(short_timeout, same)), None):
+            return reason
         names = {entry.name or command for entry in same if entry.file == file}
         twins = [e for e in same if e.file != file and e.unseen and not e.off and (e.name or command) in names]
         if twins and self.shares_launcher:

@@ -18,7 +18,6 @@ from hookwhy.util.classes import dataclass
 
 Editors = Mapping[Path, Editor]
 WITNESS_ONLY = "--witness-only records events, not hooks"
-READS_PARENT = "it reads its parent's pid, as with $PPID, which recording would change"
 
 
 class Scope(StrEnum):
@@ -130,8 +129,3 @@ class Installer:
 
     def witnessed(self) -> list[str]:
         return [name for name, spec in self.agent.events.items() if spec.witnessed]
-
-
-def has_no_time_to_spare(entry: HookEntry) -> bool:
-    """The tap's start counts against a hook's timeout, and a guard that times out fails open."""
-    return entry.timeout_seconds is not None and entry.timeout_seconds < 0.5

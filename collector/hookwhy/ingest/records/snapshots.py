@@ -14,7 +14,7 @@ from hookwhy.ingest.batch import Batch
 from hookwhy.ingest.records.masking import MaskedObservation, MaskedRun
 from hookwhy.ingest.records.observation import Observation
 from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry
-from hookwhy.scripts.reading import script_hashes
+from hookwhy.scripts.snapshot import for_snapshot
 from hookwhy.store.read.queries import snapshot_entries
 from hookwhy.store.records import dump_entries, dump_list
 from hookwhy.store.rows import SessionRow
@@ -167,7 +167,7 @@ def _load(batch: Batch, agent: Agent, context: AgentContext, name: str) -> _Load
         return known
     started = now()
     config = agent.load_config(context)
-    entries = [replace(entry, scripts=script_hashes(agent, entry, context)) for entry in config.entries]
+    entries = list(for_snapshot(agent, config.entries, context))
     paths = {*config.files, *(path for entry in entries for path in entry.scripts)}
     rules = (text := dump_list(config.rules)) and batch.masker.mask(text)[0]
     secrets = batch.masker.secrets_among(agent.given_values(context))

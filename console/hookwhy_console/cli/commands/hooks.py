@@ -90,14 +90,16 @@ def command(words: tuple[str, ...], as_json: bool, by: str, sort: str | None) ->
         print_table(_PLUGIN_COLUMNS, rows)
     elif hooks:
         print_table(COLUMNS, rows)
-        _print_reasons([hook for hook in hooks if hook.never_ran], len({hook.agent for hook in hooks}) > 1)
+        names_agent = len({hook.agent for hook in hooks}) > 1
+        _print_reasons("Never fired", [hook for hook in hooks if hook.never_ran], names_agent)
+        _print_reasons("Not seen", [hook for hook in hooks if hook.may_have_run], names_agent)
     else:
         say("no hooks match" if wanted else "no agent has hooks here, and no run has been recorded")
 
 
-def _print_reasons(silent: list[HookStats], names_agent: bool) -> None:
+def _print_reasons(title: str, silent: list[HookStats], names_agent: bool) -> None:
     if silent:
-        click.echo("\nNever fired")
+        click.echo(f"\n{title}")
     for hook in sorted(silent, key=lambda each: not each.is_problem):
         label = f"{hook.event}  {hook_label(hook.command, hook.project, None, hook.plugin)}"
         name = escape_controls(one_line(f"{hook.agent} " * names_agent + label, 70))
