@@ -62,6 +62,13 @@ def test_check_passes_until_the_guard_changes_and_then_names_the_calls(run, hist
     assert history["git push"][:8] in table and history["ls"][:8] not in table
 
 
+@pytest.mark.parametrize(("now", "mark"), [("exit 0", "≈ no longer fails"), ("exit 3", "≈ other exit code")])
+def test_a_repaired_hook_with_the_same_effect_no_longer_fails(run, recorder, script, now, mark):
+    script("guard.sh", now)
+    failed = one_run(recorder, sent=payload("PostToolUse-Bash"), exit_code=1, stderr="oops")
+    assert mark in run("replay", failed, "--check", "--yes").stdout
+
+
 def test_another_command_sees_each_event_once(run, history, script):
     result = run("replay", "event:PreToolUse", "--command", script("new.sh", refusing("rm -rf")), "-y", "--json")
     assert [(row["before"]["effect"], row["changed"]) for row in result.rows] == [

@@ -104,14 +104,17 @@ def warnings(notes: Iterable[str]) -> Table:
 def change_mark(replay: Replay) -> Mark:
     glyph, tone = _CHANGES[replay.change]
     if detail := other_difference(replay):
-        return f"≈ other {detail}", Tone.NOTABLE
+        return f"≈ {detail}", Tone.NOTABLE
     return f"{glyph} {replay.change}", tone
 
 
 def other_difference(replay: Replay) -> str | None:
     """Return what else differs in a replay whose effect is unchanged."""
-    differences = replay.differences if replay.change is ReplayChange.UNCHANGED else ()
-    return next((word for name, word in _NOTICED.items() if name in differences), None)
+    if replay.change is not ReplayChange.UNCHANGED or not replay.after:
+        return None
+    if replay.before.crashed and not replay.after.crashed and not any(f.is_problem for f in replay.after.findings):
+        return "no longer fails"
+    return next((f"other {word}" for name, word in _NOTICED.items() if name in replay.differences), None)
 
 
 def side_mark(side: RunResult | None) -> Mark:
