@@ -48,6 +48,11 @@ def test_reading_an_empty_home_says_so_and_makes_nothing(home):
     assert not home.root.exists()
 
 
+@pytest.mark.parametrize(("name", "is_unknown"), [("claude-code", True), ("Claude", False), ("cl*", False)])
+def test_an_empty_listing_says_when_no_agent_has_the_name(name, is_unknown):
+    assert ("the names are: claude" in hookwhy("log", f"agent:{name}").stderr) == is_unknown
+
+
 def test_an_empty_listing_says_when_nothing_can_be_recorded(home):
     home.root.write_text("a file in the way")
     assert f"{home.root} cannot be written" in hookwhy("log").stderr

@@ -89,9 +89,13 @@ def show(view: ListingFormat[T], words: Sequence[str], as_json: bool, limit: int
 
 
 def _explain_nothing(plural: str, wanted: Filter, home: Home) -> None:
+    from hookwhy import agents
     from hookwhy.ingest.service.health import health
 
     say(f"no {plural} match" if wanted else f"no {plural} yet; try `hookwhy run -- claude`")
+    named = (value for term in wanted.terms if term.key == "agent" for value in term.values if "*" not in value)
+    if unknown := next((name for name in named if name.lower() not in agents.names()), None):
+        say(f"no agent is called `{unknown}`; the names are: {', '.join(agents.names())}")
     if cause := health(home).unwritable:
         say(f"nothing can be recorded: {cause}")
 
