@@ -69,6 +69,24 @@ def test_a_repaired_hook_with_the_same_effect_no_longer_fails(run, recorder, scr
     assert mark in run("replay", failed, "--check", "--yes").stdout
 
 
+@pytest.mark.parametrize(
+    ("now", "matcher", "total"),
+    [
+        ("echo No >&2; exit 2", "Bash", "2 newly blocked"),
+        ("if then", "Bash", "2 now failing closed"),
+        ("exit 0", "Bash", "2 unchanged in effect (no longer refuses: 2)"),
+        ("echo No >&2; exit 2", "Edit", "2 unchanged in effect (no longer runs: 2)"),
+    ],
+)
+def test_a_wrong_fix_of_a_guard_is_told_from_the_right_one(run, recorder, script, settings, now, matcher, total):
+    settings(guard := script("guard.sh", "echo 'Blocked: not here' >&2; exit 1"))
+    for _ in range(2):
+        one_run(recorder, exit_code=1, stderr="Blocked: not here\n")
+    script("guard.sh", now)
+    settings((matcher, {"command": guard}))
+    assert run("replay", "hook:guard", "--yes").stdout.splitlines()[-1] == total
+
+
 def test_another_command_sees_each_event_once(run, history, script):
     result = run("replay", "event:PreToolUse", "--command", script("new.sh", refusing("rm -rf")), "-y", "--json")
     assert [(row["before"]["effect"], row["changed"]) for row in result.rows] == [

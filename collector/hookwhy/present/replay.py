@@ -32,6 +32,7 @@ _CHANGES: dict[ReplayChange, tuple[str, Tone]] = {
     ReplayChange.NEWLY_BLOCKED: ("✗", Tone.BAD),
     ReplayChange.NO_LONGER_BLOCKED: ("!", Tone.WARNING),
     ReplayChange.NOW_CRASHES: ("!", Tone.BAD),
+    ReplayChange.FAILS_CLOSED: ("!", Tone.BAD),
     ReplayChange.OTHER_EFFECT: ("≠", Tone.WARNING),
     ReplayChange.UNSETTLED: ("?", Tone.QUIET),
     ReplayChange.SKIPPED: ("-", Tone.QUIET),
@@ -44,6 +45,7 @@ _NOTICED = {
     "status": "ending",
     "exit_code": "exit code",
 }
+_LOST_REFUSALS = ("wrong-exit-code", "wrong-reply-shape", "wrong-stream")  # in a run that failed open
 _CONTEXT_LINES = 3
 _MOST_LINES = 2000  # of each side: aligning them takes quadratic time
 
@@ -112,8 +114,12 @@ def other_difference(replay: Replay) -> str | None:
     """Return what else differs in a replay whose effect is unchanged."""
     if replay.change is not ReplayChange.UNCHANGED or not replay.after:
         return None
-    if replay.before.crashed and not replay.after.crashed and not any(f.is_problem for f in replay.after.findings):
-        return "no longer fails"
+    before, after = replay.before, replay.after
+    if before.status and not after.status:
+        return "no longer runs"
+    if before.crashed and not after.crashed and not any(f.is_problem for f in after.findings):
+        had_refused = before.failed_open and any(f.code in _LOST_REFUSALS for f in before.findings)
+        return "no longer refuses" if had_refused else "no longer fails"
     return next((f"other {word}" for name, word in _NOTICED.items() if name in replay.differences), None)
 
 
@@ -180,16 +186,17 @@ class ReplayTotals:
 
     def __init__(self) -> None:
         self.counts: Counter[ReplayChange] = Counter()
-        self._altered = 0
+        self._details: Counter[str] = Counter()
 
     def add(self, replay: Replay) -> None:
         self.counts[replay.change] += 1
-        self._altered += other_difference(replay) is not None
+        self._details.update(filter(None, [other_difference(replay)]))
 
     def __str__(self) -> str:
-        parts = [f"{self.counts[change]:,} {change}" for change in ReplayChange if self.counts[change]]
-        aside = f"; {self._altered:,} kept the effect but replied differently" if self._altered else ""
-        return (", ".join(parts) or "nothing was replayed") + aside
+        parts = {change: f"{self.counts[change]:,} {change}" for change in ReplayChange if self.counts[change]}
+        if details := ", ".join(f"{detail}: {times:,}" for detail, times in self._details.items()):
+            parts[ReplayChange.UNCHANGED] += f" in effect ({details})"
+        return ", ".join(parts.values()) or "nothing was replayed"
 
 
 def _about(replay: Replay) -> Spans:
