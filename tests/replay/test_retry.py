@@ -74,3 +74,19 @@ def test_a_server_that_starts_with_a_warning_is_not_called_failing():
         said.append(invoke("why", probe()["notes"]["id"]).stdout)
     assert "warning since" in said[1] and "failing since" not in said[1]
     assert "failing since" in said[2]
+
+
+def test_a_server_that_has_left_the_settings_is_not_called_fixed():
+    configure("gemini", notes=scripted("notes", {"needs": "NOTES_DIR"}))
+    id = probe()["notes"]["id"]
+    configure("gemini", notes_renamed=scripted("other"))
+    scripted("notes")
+    done = invoke("replay", id, "--yes", "--check")
+    assert done.exit_code == 1 and "It starts, but it is not in" in done.stdout
+
+
+def test_the_same_error_without_the_hint_about_its_entry_is_the_same_failure():
+    configure("gemini", notes=scripted("notes", {"needs": "NOTES_DIR"}, environment={"NOTES_DIR": "/notes"}))
+    id = probe()["notes"]["id"]
+    configure("gemini", notes=scripted("notes", {"needs": "NOTES_DIR"}))
+    assert "It fails as before." in invoke("replay", id, "--yes").stdout

@@ -34,6 +34,8 @@ def describe_launch(startup: Startup, blocks: Sequence[Block]) -> Description:
 
 def why_inconclusive(before: StartupReport, after: StartupReport) -> str | None:
     """Say why a retry with no problem does not show that the program works."""
+    if before.config_file and not after.config_file:
+        return f"It starts, but it is not in {short_path(before.config_file)} now, so its agent may not start it."
     if after.stopped and after.status is Status.COMPLETED:
         return "It was stopped before it had failed or become ready."
     if after.stopped and (after.duration_seconds or 0) < (lived := before.died_after_seconds):
@@ -55,7 +57,8 @@ def describe_retry(before: Startup, after: Startup, output: str = "") -> Descrip
         headline = ""
     elif after.is_problem:
         headline = "It has a problem."
-        if before.is_problem and cause(before) == cause(after):
+        errors = {(each.exception_type, each.message) for each in (before.diagnostic, report)}
+        if before.is_problem and (cause(before) == cause(after) or (report.message and len(errors) == 1)):
             headline = "It fails as before."
         elif before.is_problem and report.failed:
             headline = "It fails in another way now."
