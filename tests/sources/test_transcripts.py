@@ -209,3 +209,12 @@ def test_a_transcript_path_that_is_a_pipe_is_not_opened(home, tmp_path):
     recorded_call(home, tmp_path / "pipe")[0].store()
     upkeep(home)
     assert [session.tokens for session in stored(SESSIONS)] == [None]
+
+
+def test_imported_runs_count_for_the_hook_that_is_configured_now(transcript, project):
+    write(transcript, TEXT.replace("/home/dev/project", str(project)))
+    hooks = [{"matcher": "Bash", "hooks": [{"type": "command", "command": GUARD}]}]
+    write(project / ".claude/settings.json", {"hooks": {"PreToolUse": hooks}})
+    run("import", "claude")
+    found = [(row["scope"], row["blocks"], row["silence"]) for row in rows("hooks") if row["command"] == GUARD]
+    assert found == [("project", 1, None)]

@@ -171,6 +171,14 @@ def hook_report(
     def find(agent: Agent, entry: HookEntry) -> _Hook | None:
         return hooks.get(key := _key(agent, entry)) or by_command.get(key[:-1])
 
+    today = list(hooks.values()) if context else []
+
+    def with_command_of(tally: RunTally) -> _Hook | None:
+        """An imported run has no entry, and belongs to the one hook of this project that has its command."""
+        wanted = (tally.agent, tally.event, statistics.tallied_command(db, tally))
+        same = [hook for hook in today if hook.entry and (hook.agent.name, hook.event, hook.entry.text) == wanted]
+        return same[0] if len(same) == 1 else None
+
     places = [(agents.for_record(name), AgentContext(cwd, environment(db, env))) for name, cwd, _, env in latest if cwd]
 
     @cache
@@ -185,7 +193,7 @@ def hook_report(
         agent = agents.for_record(tally.agent)
         then = next(iter(snapshot(tally.snapshot)[tally.entry :]), None) if tally.entry >= 0 else None
         key = _key(agent, then) if then else (tally.agent, tally.event, tally.identity)
-        if not (hook := find(agent, then) if then else hooks.get(key)):
+        if not (hook := find(agent, then) if then else hooks.get(key) or with_command_of(tally)):
             command = command_line(then) if then else statistics.tallied_command(db, tally)
             hook = hooks[key] = _Hook(agent, tally.event, command, then, context.project if context else None)
             if context and then:
