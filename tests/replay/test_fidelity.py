@@ -107,3 +107,27 @@ def test_try_replay_and_test_call_an_http_hook(run, recorder, project, policy_se
     case = "{event: pre_tool, input: git push, expect: {effect: blocked, reason: 'web: git push'}}"
     write(project / "hookwhy-tests.yaml", f"agent: claude\ncases: [{case}]\n")
     run("test")
+
+
+@pytest.mark.parametrize("command", ["sh guard.sh", 'sh "$CLAUDE_PROJECT_DIR/guard.sh"', GUARD])
+def test_a_script_that_is_found_only_in_the_checkout_confirms_nothing(run, recorder, scratch, monkeypatch, command):
+    original = record(recorder, GUARD, install_plugin(REFUSES), exit_code=127)
+    run("export", original, "--include-bodies", "-o", bundle := scratch / "report.zip")
+    monkeypatch.chdir(checkout := write_plugin(scratch / "checkout", REFUSES))
+    write(checkout / "hooks/hooks.json", {"hooks": {"PreToolUse": on(command)}})
+    write(checkout / "hookwhy-tests.yaml", "cases: [{agent: claude, event: pre_tool, expect: blocked}]")
+    is_broken, fix = command != GUARD, 'Write `"${CLAUDE_PLUGIN_ROOT}/guard.sh"`'
+    (row,) = run("replay", "--from", bundle, "-y", "--json").rows
+    assert row["change"] == ("skipped" if is_broken else "newly blocked")
+    (case,) = run("test", "--json", code=int(is_broken)).rows
+    said = (row["skip_reason"] or "", " ".join(case["failures"]), run("try", "claude", "pre_tool").said)
+    assert [fix in each for each in said] == [is_broken] * 3
+
+
+@pytest.mark.parametrize(("matcher", "change"), [("Bash", "newly blocked"), ("Edit", "unchanged")])
+def test_a_command_taken_from_the_settings_must_still_be_picked(run, recorder, settings, matcher, change):
+    command = f"TOKEN=ghp_{'a1B2c3D4e5' * 3}f6G7h8; exit 2"
+    settings(("Bash", {"command": command}))
+    original = record(recorder, command, exit_code=1)
+    settings((matcher, {"command": command}))
+    assert run("replay", original, "-y", "--json").rows[0]["change"] == change

@@ -214,3 +214,8 @@ def test_of_two_rewrites_the_last_to_end_counts(run, settings, cases, monkeypatc
     settings(*(("Bash", {"command": each}) for each in replies))
     cases("- {event: pre_tool, input: ls, expect: proceeded}")
     assert run("test", "--json").rows[0]["actual"]["updated_input"] == {"command": f"touch {last}"}
+
+
+def test_an_accent_matches_in_either_unicode_form(run, cases):
+    cases("- {event: pre_tool, command: 'echo caf\u00e9 >&2; exit 2', expect: {reason: cafe\u0301}}")
+    run("test")

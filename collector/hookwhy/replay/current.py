@@ -73,6 +73,7 @@ def still_selected(agent: Agent, original: Original, now: Sequence[HookEntry], n
     for entry in now:
         if (was_off or not entry.off) and (not was_selected or agent.selects(entry, info)):
             return entry
-    why = (now[0].off or "it no longer matches this event") if now else "its plugin has no hook on this event"
+    why = "it no longer matches this event" if now else "its plugin has no hook on this event"
+    why = f"{now[0].off} ({now[0].file})" if now and now[0].off else why
     notes.append(f"{agent.title} would not run it now: {why}.")
     return None

@@ -1,5 +1,6 @@
 """Select, run and judge the hooks of one event as their agent would."""
 
+import os
 import re
 import tempfile
 import threading
@@ -13,6 +14,8 @@ from hookwhy.agents.base import Agent, Launch
 from hookwhy.agents.common.environment import HookCall
 from hookwhy.agents.common.routing import HookReply
 from hookwhy.capture.spec import SOURCES_VARIABLE, STARTUP_VARIABLE
+from hookwhy.diagnose.rules.commands import describe_failure
+from hookwhy.diagnose.wording import hook_name
 from hookwhy.model.hooks import AgentContext, Effect, EventInfo, HookEntry, Outcome, RunStatus, Verdict
 from hookwhy.model.payload import parse_payload
 from hookwhy.model.trace import Trace
@@ -20,6 +23,8 @@ from hookwhy.replay.editing import encode
 from hookwhy.replay.http import call_http, is_url
 from hookwhy.replay.process import run_process
 from hookwhy.replay.tracing import Tracer
+from hookwhy.scripts.issues import hook_failures
+from hookwhy.scripts.start_failure import FailureKind
 from hookwhy.util.classes import dataclass
 from hookwhy.util.errors import HookwhyError
 from hookwhy.util.text import now
@@ -168,3 +173,13 @@ def combined(invocation: Invocation, results: Sequence[Fired], unsure: bool = Fa
     """Return the event's effect. `unsure`: the agent would also run a hook that only it can run."""
     effect = invocation.agent.routing.resolve(invocation.event, replies_of(results)).effect
     return invocation.agent.combine(invocation.event, [effect, Effect.UNKNOWN]) if unsure else effect
+
+
+def works_only_in_checkout(agent: Agent, entry: HookEntry, context: AgentContext) -> str | None:
+    """Say why a plugin's hook would start here and not for its users, whose project is another folder."""
+    for failure in hook_failures(agent, entry, context) if entry.plugin_root else ():
+        is_needed = failure.kind is FailureKind.NOT_IN_PLUGIN and failure.certain and not failure.probed
+        if is_needed and not failure.replaced and os.path.isfile(os.path.join(context.project, failure.name)):
+            issue = describe_failure(failure, agent, entry, context)
+            return f"{hook_name(entry.text)} cannot start once it is installed: {issue.message}. {issue.fix[:-1]}"
+    return None

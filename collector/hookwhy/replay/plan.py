@@ -11,12 +11,13 @@ from hookwhy.agents.base import Agent
 from hookwhy.capture.spec import SOURCES_VARIABLE
 from hookwhy.config.home import Home
 from hookwhy.config.options import Config, load_config
+from hookwhy.diagnose.rules.decisions import CANCELLED_BY_OTHERS
 from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry, RunStatus
 from hookwhy.model.payload import parse_payload
 from hookwhy.privacy.mask import Masker, is_masked
 from hookwhy.replay import editing
 from hookwhy.replay.current import edited_into, of_plugin, same_hooks, still_selected, successors
-from hookwhy.replay.firing import Invocation, can_run, entry_for
+from hookwhy.replay.firing import Invocation, can_run, entry_for, works_only_in_checkout
 from hookwhy.replay.originals import Original, load_original
 from hookwhy.store.read.replays import Replay, RunResult
 from hookwhy.store.records import Event, Run
@@ -98,6 +99,9 @@ class Planner:
             payload, edited = self._payload(original, edits, context, notes)
             info = self._read(agent, original, payload, context)
             entry = self._entry(agent, original, edits.command, context, notes)
+            is_checkouts = self._foreign and edits.command is None
+            if is_checkouts and entry and (reason := works_only_in_checkout(agent, entry, context)):
+                raise _SkippedError(reason)
         except _SkippedError as reason:
             return Plan(replace(draft, skipped=str(reason)), self._config, self._foreign, original.payload.data)
         if edited:
@@ -108,6 +112,8 @@ class Planner:
                 notes.append(f"{agent.title} would not run this hook for the edited payload: it does not match.")
         if original.others:
             notes.append("It is judged together with the other hooks' recorded results. `hook:NAME` replaces one.")
+        elif any(finding.code in CANCELLED_BY_OTHERS for finding in original.side.findings):
+            notes.append("Its reply did not count. A replay runs it alone, and `hookwhy try` with the other hooks.")
         command = entry.text if entry else draft.command
         draft = replace(draft, command=self._mask(command), notes=tuple(notes))
         invocation = Invocation(agent, info, payload, context, cwd, timeout_seconds=edits.timeout_seconds)
@@ -227,8 +233,9 @@ class Planner:
                 raise _SkippedError(
                     f"its command {what}, and {where} in the current settings matches it; use --command"
                 )
-            notes.append(f"The command is taken from {now[0].file}, as it stands now.")
-            return now[0]
+            if entry := still_selected(agent, original, now, notes):
+                notes.append(f"The command is taken from {entry.file}, as it stands now.")
+            return entry
         if not recorded:
             raise _SkippedError("its command was not recorded; use --command")
         if then and now and not still_selected(agent, original, now, notes):

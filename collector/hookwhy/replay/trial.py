@@ -19,7 +19,16 @@ from hookwhy.present.blocks import Description
 from hookwhy.present.trial import describe_trial
 from hookwhy.privacy.mask import Masker
 from hookwhy.replay import editing
-from hookwhy.replay.firing import Invocation, can_run, combined, entry_for, fire_as_agent, picked, replies_of
+from hookwhy.replay.firing import (
+    Invocation,
+    can_run,
+    combined,
+    entry_for,
+    fire_as_agent,
+    picked,
+    replies_of,
+    works_only_in_checkout,
+)
 from hookwhy.replay.running import run_result
 from hookwhy.scripts.ending import Ending
 from hookwhy.store.read.replays import RunResult
@@ -41,6 +50,7 @@ class Trial:
     unsure: bool = False  # the agent would also ask a hook that has no command
     notes: tuple[str, ...] = ()  # about the sample event
     warnings: tuple[str, ...] = ()  # about the settings
+    only_here: tuple[str, ...] = ()  # about hooks that would not start once their plugin is installed
 
 
 def plan_trial(
@@ -96,7 +106,9 @@ def plan_trial(
     elif not hooks and not others:
         notes.append(f"No {name} hook is configured for {agent.title} here. To try one, give its command after --.")
     passed_over = tuple((entry, _why_not(invocation, entry)) for entry in others)
-    return Trial(invocation, payload, hooks, passed_over, len(hooks) < len(chosen), tuple(notes), warnings)
+    reasons = filter(None, (works_only_in_checkout(agent, entry, context) for entry in hooks))
+    only_here = tuple(f"{reason}." for reason in reasons)
+    return Trial(invocation, payload, hooks, passed_over, len(hooks) < len(chosen), tuple(notes), warnings, only_here)
 
 
 def _given_entry(agent: Agent, event: str, command: str, context: AgentContext, here: str) -> HookEntry:

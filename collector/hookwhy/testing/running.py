@@ -5,6 +5,7 @@ import os
 import shlex
 import threading
 import time
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -132,6 +133,7 @@ def _run_gate(planned: PlannedCase, config: Config, cancel: threading.Event) -> 
     texts = {name: map_text(getattr(expect, name), as_recorded) for name in ("reason", "context", "updated_input")}
     failures = [f"{hook_name(each.command or '')} {_failure(each)}." for each in results if each.crashed]
     failures += _mismatches(replace(expect, **texts), _actual(effect, results))
+    failures += (masker.mask(each)[0] for each in trial.only_here)
     return CaseResult(planned, effect, results, failures, time.monotonic() - started)
 
 
@@ -167,7 +169,11 @@ def _contains(found: object, wanted: object) -> bool:
         return isinstance(found, dict) and all(key in found and found[key] == value for key, value in wanted.items())
     values = found.values() if isinstance(found, dict) else ()
     texts = [as_text(each) for each in (found, *values) if each is not None]
-    return any(" ".join(str(wanted).casefold().split()) in " ".join(text.casefold().split()) for text in texts)
+    return any(_folded(str(wanted)) in _folded(text) for text in texts)
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text.casefold()).split())
 
 
 def _located(text: str, project: str) -> str:

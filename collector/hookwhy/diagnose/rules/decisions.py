@@ -41,6 +41,7 @@ BLOCK_LIMIT = Rule(
 )
 OUTPUT_IGNORED = REPLY_ISSUES[ReplyIssueKind.OUTPUT_IGNORED]
 CODES = {rule.code for rule in (REWRITE_REJECTED, REWRITE_LOST, OVERRULED, BLOCK_LIMIT)}
+CANCELLED_BY_OTHERS = {REWRITE_LOST.code, OVERRULED.code}  # their cause is outside the hook
 
 
 def winning_rewrites(db: sqlite3.Connection, agent: Agent, event: Event, runs: Sequence[Run]) -> list[Run]:

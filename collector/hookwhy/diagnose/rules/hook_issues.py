@@ -217,7 +217,8 @@ def _start(agent: Agent, entry: HookEntry, context: AgentContext) -> Iterator[Ho
             message, cause = f"waits for this project's set-up: {found.message}", (failure.kind, "set-up")
             found, severity = replace(found, fix="Run the set-up that links these files into your home."), Severity.INFO
         elif failure.kind in (*LATENT, FailureKind.NOT_IN_PLUGIN):
-            message, cause = f"is fragile: {found.message}", (failure.kind, "plugin" if entry.plugin_root else "")
+            state = "is fragile" if failure.kind in LATENT else "may not start once it is installed"
+            message, cause = f"{state}: {found.message}", (failure.kind, "plugin" if entry.plugin_root else "")
         elif failure.certain:
             message = f"cannot do its work: {found.message}{_expected_verdict(agent, entry, failure)}"
             is_outside = failure.kind is FailureKind.MISSING_SCRIPT and not failure.name.startswith(context.project)

@@ -66,7 +66,7 @@ def command(
     if payload_only:
         print_json(trial.payload)
         return
-    changes.warn(masker.mask(note)[0] for note in (*trial.notes, *trial.warnings))
+    changes.warn(masker.mask(note)[0] for note in (*trial.notes, *trial.warnings, *trial.only_here))
     with interruptible(trial.invocation.cancel):
         effect, sides = run_trial(trial, config, trace)
     if as_json:
