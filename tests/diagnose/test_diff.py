@@ -209,3 +209,31 @@ def test_the_folder_that_codex_puts_on_path_at_each_launch_is_no_change(run, hom
     recorder.store()
     assert changes(run, "aaaa", "bbbb") == []
     assert changes(run) == [("path", "PATH", "/bin", "/usr/bin")]
+
+
+def test_a_refusal_that_another_hook_cancels_is_not_blamed_on_its_own_edit(run, home, project, script):
+    recorder = Recorder(home, "qwen")
+    allow = json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}})
+    for commands in ([GUARD], [GUARD, "true"]):
+        script(GUARD, f"echo No >&2; exit 2  # {len(commands)}")
+        write(project / ".qwen/settings.json", {"hooks": {"PreToolUse": on(*commands)}})
+        recorder.at, sent = max(recorder.at, now()), payload(tool_name="run_shell_command")
+        refusal = recorder.run(sent, GUARD, exit_code=2, stderr="No\n", after_ms=0.01)
+        for other in commands[1:]:
+            recorder.run(sent, other, stdout=allow, after_ms=0.01)
+        recorder.store()
+    (found,) = run("why", refusal.id, "--json").rows
+    assert [each["code"] for each in found["findings"]] == ["reply-overruled"] and "onset" not in found
+    assert "A replay runs it alone" in run("replay", refusal.id, "-y").said
+
+
+@pytest.mark.parametrize("name", [".opencode/plugins/guard.js", "lib/my guard.js"])
+def test_an_edit_of_an_opencode_plugin(run, home, project, name):
+    recorder, listed = Recorder(home, "opencode"), [(project / name).as_uri()] * name.startswith("lib")
+    write(project / "opencode.json", {"plugin": ["audit@2", *listed]})
+    for day in ("monday", "tuesday"):
+        write(project / name, f"export const Guard = async () => ({{}})  // {day}\n")
+        recorder.at = max(recorder.at, now())
+        recorder.see({"hook_event_name": "session.created", "session_id": day, "cwd": str(project)}, after_ms=0.01)
+        recorder.store()
+    assert [each[:2] for each in changes(run)] == [("script", name)]

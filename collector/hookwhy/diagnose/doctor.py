@@ -156,7 +156,7 @@ def _check(agent: Agent, context: AgentContext, config: Config, db: sqlite3.Conn
         tuple(reportable(findings, config)),
         path is not None,
         commands,
-        len({script for entry in working for script in entry.scripts}),
+        len({script for entry in working if entry.type == "command" for script in entry.scripts}),
         tuple(unchecked(agent, working, context, masker)),
         hooks.entries,
     )

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from hookwhy.diagnose.rules.decisions import CANCELLED_BY_OTHERS
 from hookwhy.diagnose.setups import Values, changes_between, hook_title, setup_at
 from hookwhy.diagnose.wording import command_line, hook_name
 from hookwhy.model.changes import Change
@@ -30,7 +31,7 @@ class Onset:
 
 def find_onset(db: sqlite3.Connection, run: Run) -> Onset | None:
     """Walk back to the latest setup under which the hook ran and never had this run's problems."""
-    codes = {finding.code for finding in run.findings if finding.is_problem}
+    codes = {finding.code for finding in run.findings if finding.is_problem} - CANCELLED_BY_OTHERS
     if not codes:
         return None
     periods = _periods(db, run)

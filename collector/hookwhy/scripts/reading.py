@@ -208,7 +208,18 @@ def _is_launcher(path: str) -> bool:
 
 
 def script_hashes(agent: Agent, entry: HookEntry, context: AgentContext) -> dict[str, str]:
-    return {path: digest for path in script_paths(agent, entry, context) if (digest := file_hash(path))}
+    paths = [_module_file(entry)] if entry.type == "module" else script_paths(agent, entry, context)
+    return {path: digest for path in paths if (digest := file_hash(path))}
+
+
+def _module_file(entry: HookEntry) -> str:
+    """Where the code that an agent loads into itself is, unless it is a package."""
+    name = entry.command
+    if name.startswith("file://"):
+        from urllib.parse import unquote
+
+        name = unquote(name.removeprefix("file://"))
+    return os.path.normpath(os.path.join(entry.plugin_root or os.path.dirname(entry.file), name))
 
 
 def file_hash(path: str) -> str | None:
