@@ -48,7 +48,9 @@ def choose_sides(db: sqlite3.Connection, ids: Sequence[str], folder: str) -> tup
         return given[0], given[1]
     side = given[0] if given else latest_session(db, project_folders(db, folder), None)
     if side is None:
-        raise HookwhyError("no session has been recorded in this project; `hookwhy sessions` lists the others")
+        raise HookwhyError(
+            "no session has been recorded in this project; give an id from `hookwhy sessions` or `hookwhy startups`"
+        )
     latest = _latest_like(db, side, END)
     return (side, latest) if latest and latest.id != side.id else (previous(db, side), side)
 

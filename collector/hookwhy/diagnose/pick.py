@@ -51,6 +51,7 @@ def pick(db: sqlite3.Connection, words: Sequence[str], folder: str) -> Any:
         advice = f"the latest in another is `hookwhy why {elsewhere.id[:SHORT_ID]}`"
     elif project_folders(db, folder) or _last(db, STARTUPS, where("project", folder), _is_of_agent):
         advice = "if a hook should have run, `hookwhy hooks` and `hookwhy doctor` say why it did not"
+        advice += "; if an MCP server's tools are missing, try `hookwhy probe`"
     else:
         advice = "record a session with `hookwhy run -- claude`, or check your hooks with `hookwhy doctor`"
     raise NothingWrongError(f"no block or failure has been recorded in this project; {advice}")
