@@ -19,6 +19,7 @@ COMMANDS = [
     *("git status > /dev/null", "git status 2>&1", "echo 'git status'", "echo 'a; git status'", "echo a b"),
     *('echo "a b"', "echo $(git status)", "if true; then git status; fi", "(git status)", "true # ; git status"),
     *("cat <<'E'\ngit status\nE", "git  status", "'git' status"),
+    *("sudo -u me git status", "echo | xargs -n1 git status", "command git status", "command -v git"),
 ]
 PATHS = ["a.py", "src/a.py", "src/deep/b.py", "lib/src/c.txt", "notes.txt", "../outside.py"]
 

@@ -8,9 +8,16 @@ from hookwhy.model.hooks import EventInfo
 
 _RULE = re.compile(r"([^()]+)(?:\((.*)\))?", re.DOTALL)
 _WRAPPERS = re.compile(r"(?:(?:nohup|nice|timeout \S+|env(?: \w+=\S*)*) )*")
+# A handler's `if` looks behind more programs than a permission rule is known to.
+IF_WRAPPERS = re.compile(
+    r"(?:(?:nohup|nice|timeout|env|sudo|doas|xargs|command(?! -[vV])|builtin|exec|setsid|stdbuf|watch)"
+    r"(?: -[ugI] \S+| -\S+| \w+=\S*| \d\S*)*+ )*"
+)
 
 
-def meets_condition(rule: str, event: EventInfo, aliases: Mapping[str, tuple[str, ...]]) -> bool:
+def meets_condition(
+    rule: str, event: EventInfo, aliases: Mapping[str, tuple[str, ...]], wrappers: re.Pattern[str] = _WRAPPERS
+) -> bool:
     """Whether a permission rule such as `Bash(git *)` certainly covers this call.
 
     The agent may also run a hook for a command that it cannot analyse, such as one with a substitution.
@@ -25,9 +32,16 @@ def meets_condition(rule: str, event: EventInfo, aliases: Mapping[str, tuple[str
         return True
     if tool in ("Bash", "PowerShell"):
         lines = simple_commands(event.summary)
-        forms = (event.summary, *lines, *(_WRAPPERS.sub("", line, 1) for line in lines))
+        forms = (event.summary, *lines, *(wrappers.sub("", line, 1) for line in lines))
         return any(_command_fits(pattern, form) for form in forms[len(lines) != 1 :])
     return _wildcard(pattern, event.summary) or _path_fits(pattern, event.summary, event.cwd or "/")
+
+
+def may_meet_condition(rule: str, event: EventInfo) -> bool:
+    """Whether a stored call, whose summary is one line and may be cut, leaves it open that the rule covered it."""
+    tool, _, pattern = rule.removesuffix(")").partition("(")
+    has_words = all(word in event.summary for word in re.split(r"[\s*:]+", pattern))
+    return tool == event.tool and (has_words or re.search("[$`…]", event.summary) is not None)
 
 
 def simple_commands(text: str) -> list[str]:
