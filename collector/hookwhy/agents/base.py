@@ -105,6 +105,7 @@ class Agent(ABC):
     # How it picks and starts hooks
     matcher_rules: ClassVar[MatcherRules | None] = None  # None: a matcher is one exact name
     runs_identical_hooks: ClassVar[bool] = False  # the same command configured twice runs twice
+    names_hooks: ClassVar[bool] = False  # equal commands are two hooks if their names differ, whatever their source
     hooks_follow_cd: ClassVar[bool] = False  # hooks start in the folder that the model last moved to
     mcp_env_key: ClassVar[str] = "env"  # where the entry of an MCP server has its variables
     joint_runs: ClassVar[str | None] = None  # a clause, for an agent whose hooks are code in it and share one run
@@ -217,6 +218,14 @@ class Agent(ABC):
     def rule_covers(self, rule: PermissionRule, call: EventInfo) -> bool | None:
         """Whether a permission rule covers a tool call. None means that it may."""
         return None
+
+    def hook_key(self, entry: HookEntry) -> object:
+        """Of the entries with one key that an event selects, the agent runs only one."""
+        if self.runs_identical_hooks:
+            return id(entry)
+        if self.names_hooks:  # it compares an extension's commands with its folder filled in
+            return entry.type, entry.command, entry.name, entry.plugin_root if "${" in entry.command else None
+        return entry.type, entry.command, entry.args, entry.plugin_root, str(entry.options.get("if"))
 
     def runs_in_sequence(self, entries: Sequence[HookEntry]) -> bool:
         """Whether these hooks, picked for one event, run one after another. One such group is enough for all."""

@@ -13,6 +13,7 @@ from functools import cache, partial
 
 from hookwhy import agents
 from hookwhy.agents.base import Agent
+from hookwhy.agents.common.commands import look_alike
 from hookwhy.agents.common.hook_files import recorded_arguments
 from hookwhy.agents.common.subfolders import hooks_above
 from hookwhy.config.options import Config
@@ -22,10 +23,11 @@ from hookwhy.diagnose.results import current_entries, needs_no_prelude, only_som
 from hookwhy.diagnose.rules.matchers import dead_parts, matches_anything
 from hookwhy.diagnose.wording import command_line, listed, position, quoted
 from hookwhy.model.hooks import IN_PROCESS, AgentContext, HookEntry, Json
-from hookwhy.store.read import statistics
+from hookwhy.store.read import evidence, statistics
 from hookwhy.store.read.filter import EVERYTHING, Filter, Term, where
 from hookwhy.store.read.queries import environment, snapshot_entries
 from hookwhy.store.read.statistics import EventTally, RunTally
+from hookwhy.store.records import Event
 from hookwhy.util.classes import dataclass
 from hookwhy.util.text import count, iso, make_id
 
@@ -171,13 +173,12 @@ def hook_report(
     def find(agent: Agent, entry: HookEntry) -> _Hook | None:
         return hooks.get(key := _key(agent, entry)) or by_command.get(key[:-1])
 
-    today = list(hooks.values()) if context else []
-
     def with_command_of(tally: RunTally) -> _Hook | None:
-        """An imported run has no entry, and belongs to the one hook of this project that has its command."""
+        """A run with no entry, such as an imported one, belongs to the one hook of this project with its command."""
         wanted = (tally.agent, tally.event, statistics.tallied_command(db, tally))
-        same = [hook for hook in today if hook.entry and (hook.agent.name, hook.event, hook.entry.text) == wanted]
-        return same[0] if len(same) == 1 else None
+        same = [h for h in hooks.values() if h.entry and (h.agent.name, h.event, h.entry.text) == wanted]
+        same = [hook for hook in same if hook.configured] or same
+        return same[0] if context and len(same) == 1 else None
 
     places = [(agents.for_record(name), AgentContext(cwd, environment(db, env))) for name, cwd, _, env in latest if cwd]
 
@@ -189,7 +190,8 @@ def hook_report(
         return {_key(agent, each) for each in entries if not _is_from_flag(each, then)}
 
     bare_sessions: dict[str, set[int]] = defaultdict(set)  # by agent: those in which a hook ran with no prelude
-    for tally in statistics.run_tallies(db, counted, scope):
+    # Runs with no entry come last: an agent may go on running a hook that has been removed from its settings.
+    for tally in sorted(statistics.run_tallies(db, counted, scope), key=lambda each: each.entry < 0):
         agent = agents.for_record(tally.agent)
         then = next(iter(snapshot(tally.snapshot)[tally.entry :]), None) if tally.entry >= 0 else None
         key = _key(agent, then) if then else (tally.agent, tally.event, tally.identity)
@@ -229,15 +231,20 @@ def hook_report(
     chosen = [hook for hook in chosen if not any(_is_part_of(hook, each) for each in joint)]
     for hook in chosen:
         if hook.entry and hook.entry.lacks_prelude and not hook.runs:
-            sessions = {seen.session for seen in hook.matched} or bare_sessions[hook.agent.name]
-            hook.is_tapped = any(needs_no_prelude(db, each) for each in sessions & bare_sessions[hook.agent.name])
+            under_run = (evidence.has_startup(db, each) for each in bare_sessions[hook.agent.name])
+            hook.is_tapped = needs_no_prelude(db, event) if (event := _latest(db, hook.matched)) else any(under_run)
     lengths = statistics.session_lengths(db, (tally for hook in chosen for tally in hook.runs))
-    return [_stats(db, hook, counted, chosen, lengths) for hook in sorted(chosen, key=_order)]
+    return [_stats(db, hook, counted, [*hooks.values()], lengths) for hook in sorted(chosen, key=_order)]
 
 
 def quick_report_start(db: sqlite3.Connection, wanted: Filter) -> int | None:
     """Return the time from which a report is quick to make, or None if the whole one is."""
     return statistics.recent_start(db, statistics.only(wanted, _CHOOSE_HOOKS, keep=False), QUICKLY_COUNTED)
+
+
+def _latest(db: sqlite3.Connection, tallies: Sequence[EventTally]) -> Event | None:
+    seen = max(tallies, key=lambda each: each.session, default=None)
+    return evidence.latest_event(db, seen.session, seen.name, seen.subject) if seen else None
 
 
 def _is_part_of(hook: _Hook, joint: _Hook) -> bool:
@@ -305,6 +312,8 @@ def _stats(
     sample = statistics.durations(db, wanted, hook.runs, SAMPLE)
     runs, entry = sum(tally.runs for tally in hook.runs), hook.entry
     silence, why = _why_no_runs(db, hook, entry, wanted, others) if entry and not runs else (None, None)
+    if why and entry and entry.off and hook.was_on:
+        why += f". A new session may not load it: {entry.off}"
     return HookStats(
         agent=hook.agent.name,
         event=hook.event,
@@ -334,9 +343,7 @@ def _why_no_runs(
     subjects = list(dict.fromkeys(seen.subject for seen in sorted(hook.events, key=lambda seen: -seen.events)))
     noun = "tool" if agent.spec(entry.event).matches_tools else "value"
     missed = f"its matcher {quoted(entry.matcher or '')} matched none of the {noun}s seen ({listed(subjects)})"
-    if entry.off and hook.was_on and not matched:
-        return NoRunReason.NO_MATCH, f"{missed}. A new session may not load it: {entry.off}"
-    if entry.off:
+    if entry.off and not hook.was_on:
         return NoRunReason.OFF, f"{agent.title} does not load it: {entry.off}"
     if hook.has_run:
         return NoRunReason.FILTERED, "none of its runs matches the filter"
@@ -345,8 +352,9 @@ def _why_no_runs(
     is_blamed = not matched and (subjects or not matches_anything(agent, entry))
     if is_blamed and (dead := [part for part in dead_parts(agent, entry, subjects) if part.certain]):
         return NoRunReason.DEAD_MATCHER, f"{missed if subjects else 'its matcher cannot match'}: {dead[0].message}"
-    if entry.unseen and not hook.is_tapped and (matched or not hook.events):
-        either = f"no {entry.event} event has come, or " * (entry.lacks_prelude and not matched)
+    # With no witness, only the events on which another hook ran are known.
+    if entry.unseen and not hook.is_tapped and (matched or not ((last := _latest(db, hook.events)) and last.witnessed)):
+        either = f"no {entry.event} event has come, or " * (entry.lacks_prelude and not hook.events)
         return NoRunReason.UNSEEN, f"{either}hookwhy cannot see it run: {entry.unseen}"
     if not hook.events:
         is_narrowed = statistics.only(statistics.only(wanted, statistics.ABOUT_EVENTS), ("agent", "project"), False)
@@ -354,17 +362,15 @@ def _why_no_runs(
         return NoRunReason.NO_EVENT, f"no {event} has been recorded while it was configured"
     if not matched:
         return NoRunReason.NO_MATCH, missed
-    if same := next((other for other in others if other.runs and _is_duplicate(hook, other)), None):
-        where_else = position(same.entry, same.project) if same.entry else "another place"
-        return NoRunReason.NO_MATCH, f"{agent.title} runs the same command once, and it is counted under {where_else}"
+    for other in (each for each in others if each.agent is agent and (each.runs or each.has_run)):
+        if other.entry and agent.is_for(other.entry, entry.event) and look_alike(entry, other.entry):
+            counted = f"counted under {position(other.entry, other.project)}"
+            if agent.hook_key(entry) == agent.hook_key(other.entry):
+                return NoRunReason.NO_MATCH, f"{agent.title} runs the same command once, and it is {counted}"
+            return NoRunReason.UNSEEN, f"its command is like another hook's, so any runs are {counted}"
+    if not ((last := _latest(db, hook.matched)) and records_every_hook(db, last)):
+        unrecorded = "it did not fire, or hookwhy was recording only events or single hooks"
+        return NoRunReason.NOT_RECORDED, f"{count(matched, 'event')} matched and no run was recorded: {unrecorded}"
     if condition := only_sometimes(entry) or ("if" in entry.options and f"its condition is {entry.options['if']}"):
         return NoRunReason.NO_MATCH, condition
-    if any(records_every_hook(db, session) for session in {seen.session for seen in hook.matched}):
-        return NoRunReason.DID_NOT_FIRE, f"it did not fire, {count(matched, 'time')}, though its event came and matched"
-    unrecorded = "it did not fire, or hookwhy was recording only events or single hooks"
-    return NoRunReason.NOT_RECORDED, f"{count(matched, 'event')} matched and no run was recorded: {unrecorded}"
-
-
-def _is_duplicate(hook: _Hook, other: _Hook) -> bool:
-    same = (hook.agent, hook.event, hook.command) == (other.agent, other.event, other.command)
-    return same and not hook.agent.runs_identical_hooks
+    return NoRunReason.DID_NOT_FIRE, f"it did not fire, {count(matched, 'time')}, though its event came and matched"

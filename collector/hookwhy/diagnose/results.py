@@ -7,7 +7,10 @@ from dataclasses import replace
 from enum import Enum, auto
 
 from hookwhy.agents.base import Agent
+from hookwhy.agents.common.commands import look_alike
+from hookwhy.agents.common.conditions import may_meet_condition
 from hookwhy.agents.common.subfolders import hooks_above
+from hookwhy.capture.spec import STARTUP_VARIABLE
 from hookwhy.config.options import Config
 from hookwhy.diagnose.projects import hooks_here
 from hookwhy.diagnose.wording import command_line, quoted, within
@@ -77,12 +80,26 @@ def hook_results(db: sqlite3.Connection, agent: Agent, event: Event, runs: Seque
     ran = [each.entry for each in found if each.entry]
     for entry in snapshots[event.snapshot]:
         if _is_about(agent, entry, event) and not any(_is_same_line(entry, other) for other in ran):
-            is_tapped = entry.lacks_prelude and needs_no_prelude(db, event.session)
-            why = skip_reason(agent, replace(entry, unseen=None) if is_tapped else entry, event.info)
+            why = _ruled_out(db, agent, entry, event)
+            if why is None and (index := _further_run(entry, found)) is not None:
+                found[index] = replace(found[index], command=command_line(entry), entry=entry)
+                continue
             if why is None or why.kind is SkipReason.UNSEEN:
                 why = _cut_short(agent, entry, event, found) or why or _why_no_run(db, agent, entry, event, found)
             found.append(HookResult(command_line(entry), entry, skip=why))
     return found
+
+
+def _ruled_out(db: sqlite3.Connection, agent: Agent, entry: HookEntry, event: Event) -> Issue | None:
+    """A condition that may have held explains a missing run only if a run would have been recorded."""
+    if entry.lacks_prelude and needs_no_prelude(db, event):
+        entry = replace(entry, unseen=None)
+    why = skip_reason(agent, entry, event.info)
+    kind = why and why.kind
+    is_open = kind is SkipReason.CONDITION and may_meet_condition(str(entry.options.get("if")), event.info)
+    if (is_open or kind is SkipReason.SOMETIMES) and (entry.unseen or not records_every_hook(db, event)):
+        return skip_reason(agent, replace(entry, options={}, scope=""), event.info)
+    return why
 
 
 def skip_reason(agent: Agent, entry: HookEntry, event: EventInfo) -> Issue | None:
@@ -109,26 +126,29 @@ def only_sometimes(entry: HookEntry) -> str | None:
     return "it runs only once in a session" if entry.options.get("once") else None
 
 
-def records_every_hook(db: sqlite3.Connection, session: int) -> bool:
-    """Whether all hooks of the session were tapped. `wrap` or a witness alone records only some."""
-    if evidence.has_startup(db, session):
-        return True
-    return any(" wrap " not in command_line(entry) for entry in _entries_run(db, session))
+def records_every_hook(db: sqlite3.Connection, event: Event) -> bool:
+    """Whether all hooks were tapped at the time. `wrap`, a witness or a transcript alone records only some."""
+    return _is_under_run(db, event) or any(" wrap " not in command_line(entry) for entry in _entries_tapped(db, event))
 
 
-def needs_no_prelude(db: sqlite3.Connection, session: int) -> bool:
-    """Whether `hookwhy run` is known to have tapped the session's hooks as they are written."""
-    return evidence.has_startup(db, session) and any(entry.lacks_prelude for entry in _entries_run(db, session))
+def needs_no_prelude(db: sqlite3.Connection, event: Event) -> bool:
+    """Whether `hookwhy run` is known to have tapped the hooks as they are written."""
+    return _is_under_run(db, event) and any(entry.lacks_prelude for entry in _entries_tapped(db, event))
 
 
-def _entries_run(db: sqlite3.Connection, session: int) -> Iterator[HookEntry]:
-    for num, index in evidence.entries_run(db, session):
+def _is_under_run(db: sqlite3.Connection, event: Event) -> bool:
+    """The event is asked, since a session may be attached in another way when it is resumed."""
+    return bool(environment(db, event.environment).get(STARTUP_VARIABLE))
+
+
+def _entries_tapped(db: sqlite3.Connection, event: Event) -> Iterator[HookEntry]:
+    for num, index in evidence.entries_tapped(db, event):
         yield from snapshot_entries(db, num)[index:][:1]
 
 
 def is_conclusive(db: sqlite3.Connection, event: Event) -> bool:
     """Whether the agent had loaded these settings and hookwhy was attached, so a missing run is evidence."""
-    return evidence.had_settled_settings(db, event, _RELOAD) and records_every_hook(db, event.session)
+    return evidence.had_settled_settings(db, event, _RELOAD) and records_every_hook(db, event)
 
 
 def current_entries(
@@ -190,6 +210,14 @@ def _is_same_line(one: HookEntry, other: HookEntry) -> bool:
     return _name(one) == _name(other) and one.matcher == other.matcher
 
 
+def _further_run(entry: HookEntry, found: Sequence[HookResult]) -> int | None:
+    """The runs of hooks that look alike are all stored under one of them. Find one that is left for this entry."""
+    for index, each in enumerate(found):
+        if each.run and each.entry in (e.entry for e in found[:index]) and each.entry and look_alike(entry, each.entry):
+            return index
+    return None
+
+
 def _cut_short(agent: Agent, entry: HookEntry, event: Event, found: Sequence[HookResult]) -> Issue | None:
     """A hook that may be unrecorded is known to have been left out only if it stands below the one that decided."""
     for each in found:
@@ -203,7 +231,7 @@ def _cut_short(agent: Agent, entry: HookEntry, event: Event, found: Sequence[Hoo
 def _why_no_run(
     db: sqlite3.Connection, agent: Agent, entry: HookEntry, event: Event, found: Sequence[HookResult]
 ) -> Issue:
-    if any(each.run and each.command == entry.command for each in found):
+    if any(each.run and each.entry and agent.hook_key(each.entry) == agent.hook_key(entry) for each in found):
         return Issue(SkipReason.DUPLICATE, f"the same command is configured twice, and {agent.title} ran it once")
     if is_conclusive(db, event):
         return Issue(SkipReason.NOT_FIRED, "it matched, and no run was recorded")

@@ -63,11 +63,9 @@ class Fired:
 def picked(agent: Agent, entries: Iterable[HookEntry], event: EventInfo) -> list[HookEntry]:
     """The entries that the agent would run for this event, whatever their type."""
     chosen = [entry for entry in entries if not entry.off and agent.selects(entry, event)]
-    if agent.runs_identical_hooks:
-        return chosen
     distinct: dict[object, HookEntry] = {}
     for entry in chosen:
-        distinct.setdefault((entry.type, entry.name, entry.command, entry.args, entry.plugin_root), entry)
+        distinct.setdefault(agent.hook_key(entry), entry)
     return list(distinct.values())
 
 

@@ -49,6 +49,7 @@ class Gemini(Agent):
     project_variable = "GEMINI_PROJECT_DIR"
     default_timeout_seconds = 60
     timeout_unit_seconds = 0.001
+    names_hooks = True
     how_to_block = (
         'Print {"decision": "deny", "reason": "…"}, or exit 2 with the reason on stderr and nothing on stdout.'
     )

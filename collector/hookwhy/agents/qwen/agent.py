@@ -50,6 +50,7 @@ class Qwen(Agent):
     timeouts_by_type = {"http": 600, "prompt": 30}
     may_omit_end = True  # with -p
     asks_first = True
+    names_hooks = True
 
     read_event = lazy(".events:read_event")
     passed_on = lazy(".verdicts:passed_on")

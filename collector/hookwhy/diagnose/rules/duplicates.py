@@ -48,8 +48,7 @@ def _work(entry: HookEntry) -> tuple[object, ...]:
 
 
 def _both_run(agent: Agent, one: HookEntry, other: HookEntry) -> bool:
-    same = all(getattr(one, key) == getattr(other, key) for key in ("command", "args", "plugin_root", "name"))
-    return agent.runs_identical_hooks or not same
+    return agent.hook_key(one) != agent.hook_key(other)
 
 
 def overlap(agent: Agent, one: HookEntry, other: HookEntry) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hookwhy.agents.base import Agent
+from hookwhy.agents.common.commands import look_alike
 from hookwhy.diagnose.calls import CallResult
 from hookwhy.diagnose.results import skip_reason
 from hookwhy.diagnose.rule import Rule
@@ -49,12 +50,13 @@ def unfired(db: sqlite3.Connection, agent: Agent, event: Event, runs: Sequence[R
         return  # a run that could not be tied to an entry may be any of them
     if any(agent.ends_sequence(event.info, run.own_effect, run.cause) for run in runs):
         return
-    ran = {entry.command for run in runs for entry in snapshot_entries(db, run.snapshot)[run.entry :][:1]}
+    ran = [entry for run in runs if (entry := entry_of(db, run))]
     # A session keeps the plugins that it started with, whatever has been installed or updated since.
     loaded = {entry.plugin_root for entry in snapshot_entries(db, first_snapshot(db, event.session))}
     entries = [each for each in snapshot_entries(db, event.snapshot) if not each.plugin or each.plugin_root in loaded]
     entries = expected(agent, entries, event.info)
-    for entry in {entry.command: entry for entry in entries if entry.command not in ran}.values():
+    missing = (each for each in entries if not any(e.command == each.command or look_alike(e, each) for e in ran))
+    for entry in {entry.command: entry for entry in missing}.values():
         message = (
             f"{hook_name(command_line(entry))} did not fire on {action(event.info, agent.shell_tool)}: "
             f"it was configured for {event.name} and matched, and no run was recorded."

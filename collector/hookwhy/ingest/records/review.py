@@ -109,8 +109,9 @@ def _review(batch: Batch, session: Session, event: Event, present: int) -> int |
     settles_at = _settles_at(runs, event)
     is_settled = is_over or after.has_result or present >= settles_at or reviews.turn_has_ended(batch, event)
     findings = list(unenforced(agent, event, runs, after))
-    if is_settled and is_conclusive(db, event) and not _may_have_been_dropped(batch, event):
-        findings += unfired(db, agent, event, runs)
+    missing = list(unfired(db, agent, event, runs)) if is_settled else []
+    if missing and is_conclusive(db, event) and not _may_have_been_dropped(batch, event):
+        findings += missing
     changed = set_findings(batch, "events", event.at, findings)
     after = CallResult(after.has_result, after.asked, after.closed or is_over)
     cancelled = list(decisions.cancelled_replies(db, agent, event, runs))

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from hookwhy.agents.base import Agent
+from hookwhy.agents.common.commands import could_run_as, literal_parts
 from hookwhy.capture.spec import SOURCES_VARIABLE, STARTUP_VARIABLE
 from hookwhy.ingest.batch import Batch
 from hookwhy.ingest.records.masking import MaskedObservation, MaskedRun
@@ -22,9 +23,6 @@ from hookwhy.store.write.snapshots import Sighting, recent_sightings, save_sight
 from hookwhy.util.classes import dataclass
 from hookwhy.util.text import make_id, now, well_formed
 
-_VARIABLE = re.compile(r"\$\{[^}]*\}|\$\w+|(?<!\S)~(?=/)")
-_WRAP = re.compile(r"hookwhy\S* wrap .*? -- ", re.DOTALL)
-_UNQUOTE = str.maketrans("", "", "'\"\\")
 _PER_RUN = re.compile(rf"PATH$|{STARTUP_VARIABLE}|.*(PLUGIN_ROOT|PLUGIN_DATA|_HOOK_|_PID$|_SESSION_ID$)")
 
 
@@ -89,18 +87,20 @@ class SettingsHistory:
             snapshot, index = (seen.run and seen.run.entry_at) or (None, None)
             return MatchedSettings(context, None, EntryMatch(snapshot, index, seen.run.entry if seen.run else None))
         before, after = self._around(agent, context, seen.at)
-        match = self._match(masked, run, before, after) if run else _NO_MATCH
+        match = self._match(masked, run, context, before, after) if run else _NO_MATCH
         likely = before or after
         return MatchedSettings(context, likely.snapshot, match, likely.entries, {} if before else after.files)
 
     @staticmethod
-    def _match(masked: MaskedObservation, run: MaskedRun, before: _Sighting | None, after: _Sighting) -> EntryMatch:
-        agent, event, env, at = masked.payload.agent, masked.payload.info, masked.seen.env, masked.seen.at
+    def _match(
+        masked: MaskedObservation, run: MaskedRun, context: AgentContext, before: _Sighting | None, after: _Sighting
+    ) -> EntryMatch:
+        agent, event, at = masked.payload.agent, masked.payload.info, masked.seen.at
         command = well_formed(run.command)
-        later = _find(agent, after, event, command, env)
+        later = _find(agent, after, event, command, context)
         if later.entry and (before is after or 0 <= after.files.get(later.entry.file, 0) <= at):
             return later
-        earlier = _find(agent, before, event, command, env) if before else _NO_MATCH
+        earlier = _find(agent, before, event, command, context) if before else _NO_MATCH
         if earlier.entry and later.entry and _same_rules(earlier.entry, later.entry):
             return earlier
         if earlier.entry:
@@ -202,50 +202,39 @@ def _present(files: Mapping[str, int]) -> dict[str, int]:
     return {path: time for path, time in files.items() if time > 0}
 
 
-def _find(agent: Agent, sighting: _Sighting, event: EventInfo, command: str, env: Mapping[str, str]) -> EntryMatch:
-    plugin = env.get(agent.plugin_variable or "")
+def _find(agent: Agent, sighting: _Sighting, event: EventInfo, command: str, context: AgentContext) -> EntryMatch:
+    plugin = context.env.get(agent.plugin_variable or "")
     key = (event.name, event.subject, command, plugin)
-    if key not in sighting.matches:
-        ranked = [
-            (
-                (
-                    entry.event != event.name,
-                    entry.plugin_root != plugin,
-                    not agent.selects(entry, event),
-                    bool(entry.off),
-                    entry.command != command,
-                ),
-                n,
-            )
-            for n, entry in enumerate(sighting.entries)
-            if agent.is_for(entry, event.name) and entry.type == "command" and _is_command(entry, command)
-        ]
-        rank, index = min(ranked, default=(None, None))
-        copies = sum(each == rank for each, _ in ranked) if agent.runs_identical_hooks else 1
-        entry = None if index is None else sighting.entries[index]
-        sighting.matches[key] = EntryMatch(sighting.snapshot, index, entry, max(copies, 1))
-    return sighting.matches[key]
+    if key in sighting.matches:
+        return sighting.matches[key]
+    found = {
+        n: entry
+        for n, entry in enumerate(sighting.entries)
+        if agent.is_for(entry, event.name) and entry.type == "command" and could_run_as(entry, command)
+    }
 
+    def misfit(entry: HookEntry) -> tuple[bool, ...]:
+        """Entries that fit equally well may all have run with this command."""
+        return (
+            agent.plugin_variable in agent.tap.variables and entry.plugin_root != plugin,
+            event.subject is not None and not agent.matches(entry.matcher, event.subject, entry.event),
+            bool(entry.off),
+            entry.command != command and agent.launch(entry, event, context).argv[-1] != command,
+        )
 
-def _is_command(entry: HookEntry, command: str) -> bool:
-    configured = entry.text
-    if configured == command:
-        return True
-    first, *rest = _literal_parts(configured)
-    command = command.translate(_UNQUOTE).strip()
-    if not rest or not "".join([first, *rest]).strip():
-        return command == first
-    position = len(first) if command.startswith(first) else -1
-    for part in rest[:-1]:
-        position = position if position < 0 else command.find(part, position)
-        position += len(part) if position >= 0 else 0
-    return position >= 0 and command[position:].endswith(rest[-1])
+    if len(found) > 1:
+        misfits = {n: misfit(entry) for n, entry in found.items()}
+        found = {n: entry for n, entry in found.items() if misfits[n] == min(misfits.values())}
 
+    def rank(n: int) -> tuple[bool, bool, int]:
+        entry = found[n]
+        return entry.event != event.name, not agent.selects(entry, event), -len("".join(literal_parts(entry.text)))
 
-@lru_cache(maxsize=1024)
-def _literal_parts(configured: str) -> list[str]:
-    """Return the parts of a configured command that variable expansion and `wrap` leave unchanged."""
-    return _VARIABLE.split(_WRAP.split(configured, 1)[-1].translate(_UNQUOTE).strip())
+    match = EntryMatch(sighting.snapshot)
+    if found:
+        index = min(found, key=rank)
+        match = EntryMatch(sighting.snapshot, index, found[index], len(set(map(agent.hook_key, found.values()))))
+    return sighting.matches.setdefault(key, match)
 
 
 def _same_rules(one: HookEntry, other: HookEntry) -> bool:

@@ -94,6 +94,23 @@ def entries_run(db: sqlite3.Connection, session: int) -> list[tuple[int, int]]:
     return db.execute(query, (session,)).fetchall()
 
 
+def entries_tapped(db: sqlite3.Connection, event: Event) -> Iterator[tuple[int, int]]:
+    """The same for the runs that a tap recorded, between the session's start or resumption and its next one."""
+    start = "SELECT at FROM events INDEXED BY events_by_session WHERE session = :session AND kind = 'session_start'"
+    query = f"""SELECT DISTINCT snapshot, entry FROM runs INDEXED BY runs_by_session
+        WHERE session = :session AND entry NOT NULL AND NOT imported
+        AND at >= coalesce(({start} AND at <= :at ORDER BY at DESC), 0)
+        AND at < coalesce(({start} AND at > :at ORDER BY at), 1 << 62)"""
+    return db.execute(query, {"session": event.session, "at": event.at})
+
+
+def latest_event(db: sqlite3.Connection, session: int, name: str, subject: str) -> Event | None:
+    query = (
+        "SELECT at FROM events WHERE session = ? AND name = ? AND coalesce(subject, '') = ? ORDER BY at DESC LIMIT 1"
+    )
+    return next(iter(EVENTS.select(db, f"events.at = ({query})", session, name, subject)), None)
+
+
 def event_finding_counts(db: sqlite3.Connection, session: int, code: str) -> list[tuple[str, int, Finding]]:
     """Return the event name, the count and one example of the findings with this code, for each event and hook."""
     query = """SELECT name, count(*), json_array(json(max(value))) FROM events INDEXED BY events_with_findings,

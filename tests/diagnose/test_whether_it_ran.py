@@ -1,0 +1,145 @@
+"""A hook that ran is never reported as skipped. Each set-up here behaves as it was seen to in the real agent."""
+
+import json
+import os
+
+import pytest
+
+from hookwhy import agents
+from hookwhy.capture.spec import SOURCES_VARIABLE, STARTUP_VARIABLE
+from hookwhy.model.hooks import HookEntry
+from tests.support.hook_files import PRELUDE, on, write
+from tests.support.recording import Recorder
+from tests.support.stage import diagnosed, printed
+
+UNDER_RUN = {STARTUP_VARIABLE: "0" * 14}
+FILES = {
+    "claude": ".claude/settings.json",
+    "gemini": ".gemini/settings.json",
+    "codex": ".codex/hooks.json",
+    "copilot": ".copilot/hooks/mine.json",
+}
+
+
+@pytest.fixture
+def configure(home, user_home):
+    def write_hooks(agent, hooks):
+        write(user_home / FILES[agent], {"hooks": hooks})
+        return Recorder(home, agent)
+
+    return write_hooks
+
+
+def call(agent, command="ls", **fields):
+    event, tool = ("BeforeTool", "run_shell_command") if agent == "gemini" else ("PreToolUse", "Bash")
+    sent = {"session_id": "s", "cwd": os.getcwd(), "hook_event_name": event, "tool_name": tool}
+    return sent | {"tool_input": {"command": command}} | fields
+
+
+def record(recorder, sent, *commands, env=UNDER_RUN, witness=True):
+    """One event with a run of each command. Gives what `why` says of its hooks."""
+    env = {**env, "GEMINI_PROJECT_DIR": os.getcwd()}
+    for command in commands:
+        recorder.run(sent, command, env=env).run.wrapped = False
+    if witness:
+        recorder.see(sent, env=env)
+    recorder.store()
+    return printed("why", printed("events")[-1]["id"])[0]["hooks"]
+
+
+def counts():
+    return [(hook["runs"], hook["silence"]) for hook in printed("hooks")]
+
+
+@pytest.mark.parametrize(
+    ("agent", "hooks"),
+    [
+        ("gemini", {"BeforeTool": on("guard", name="a") + on("guard", name="b")}),
+        ("claude", {"PreToolUse": on("guard", **{"if": "Bash(git *)"}) + on("guard", **{"if": "Bash(ls *)"})}),
+        ("copilot", {"PreToolUse": on("guard"), "preToolUse": on("guard")}),
+    ],
+)
+def test_a_command_that_runs_twice_for_one_call_makes_one_event(configure, agent, hooks):
+    stamp = {"timestamp": "2026-01-01T00:00:00.000Z"} if agent != "claude" else {"tool_use_id": "one"}
+    results = record(configure(agent, hooks), call(agent, "git status; ls", **stamp), "guard", "guard")
+    assert len(printed("events")) == 1 and [each["ran"] for each in results] == [True, True]
+
+
+@pytest.mark.parametrize(("agent", "runs", "silence"), [("copilot", 2, "unseen"), ("claude", 1, "no_match")])
+def test_the_second_of_two_equal_commands_is_left_out_only_where_the_agent_does_so(configure, agent, runs, silence):
+    recorder = configure(agent, {"PreToolUse": on("guard") + on("guard", matcher="Bash")})
+    _, second = record(recorder, call(agent), *["guard"] * runs)
+    assert (second["matcher"], second["ran"]) == ("Bash", runs == 2)
+    assert counts() == [(runs, None), (0, silence)]
+
+
+def test_scripts_of_one_name_are_told_apart_by_their_folders(configure, user_home, project):
+    recorder = configure("gemini", {"BeforeTool": on("$HOME/guard.sh", "$GEMINI_PROJECT_DIR/guard.sh")})
+    roots = [user_home / ".gemini/extensions" / name for name in ("kit", "kit2")]
+    for root in roots:
+        write(root / "gemini-extension.json", {"name": root.name, "version": "1"})
+        write(root / "hooks/hooks.json", {"hooks": {"BeforeTool": on("${extensionPath}/guard.sh")}})
+    record(recorder, call("gemini"), *(f"{folder}/guard.sh" for folder in (user_home, project, *roots)))
+    assert counts() == [(1, None)] * 4
+
+
+@pytest.mark.parametrize(("agent", "is_twice"), [("claude", False), ("gemini", True)])
+def test_another_name_makes_a_second_run_only_where_hooks_have_names(configure, agent, is_twice):
+    configure(agent, {call(agent)["hook_event_name"]: on("true", name="a") + on("true", name="b")})
+    assert ("registered-twice" in [finding["code"] for finding in diagnosed()]) == is_twice
+
+
+@pytest.mark.parametrize(("is_imported", "silence"), [(True, "not_recorded"), (False, "did_not_fire")])
+def test_a_run_from_the_transcript_does_not_show_that_hooks_were_tapped(configure, is_imported, silence):
+    recorder, sent = configure("claude", {"PreToolUse": on("guard", "quiet")}), call("claude")
+    record(recorder, sent, env={})
+    seen = recorder.run(sent, "guard")
+    seen.imported, seen.run.entry_at = is_imported, (1, 0)
+    recorder.store()
+    assert counts() == [(1, None), (0, silence)]
+
+
+@pytest.mark.parametrize("env", [UNDER_RUN, {}], ids=["run", "install"])
+def test_a_session_that_is_tapped_once_it_is_resumed_was_not_tapped_before(configure, env):
+    recorder = configure("claude", {"PreToolUse": on("guard") + on("edits", matcher="Edit", once=True)})
+    record(recorder, call("claude", tool_name="Edit"), env={})
+    record(recorder, {"session_id": "s", "hook_event_name": "SessionStart", "source": "resume"}, env=env)
+    record(recorder, call("claude"), "guard", env=env)
+    first = printed("why", printed("events")[0]["id"])[0]["hooks"]
+    assert ["may not have been recording" in each["skipped"] for each in first] == [True, True]
+    assert counts() == [(1, None), (0, "not_recorded")]
+
+
+def test_an_unapproved_hook_that_the_session_loaded_is_not_called_off(configure):
+    env = UNDER_RUN | {SOURCES_VARIABLE: json.dumps(["--dangerously-bypass-hook-trust"])}
+    record(configure("codex", {"PreToolUse": on("echo $PPID")}), call("codex"), env=env)
+    (hook,) = printed("hooks")
+    assert hook["silence"] == "unseen" and "A new session may not load it" in hook["why"]
+
+
+@pytest.mark.parametrize(("witness", "silence"), [(True, "no_match"), (False, "unseen")])
+def test_only_a_witness_shows_that_no_call_matched_an_unseen_hook(configure, witness, silence):
+    recorder = configure("gemini", {"BeforeTool": on(PRELUDE + "guard") + on("echo $PPID", matcher="write_file")})
+    record(recorder, call("gemini"), "guard", witness=witness)
+    assert counts() == [(1, None), (0, silence)]
+
+
+@pytest.mark.parametrize(
+    ("command", "is_open"), [("$TOOL push", True), ("cd src\ngit push", True), ("ls " * 99, True), ("git log", False)]
+)
+def test_an_unseen_hook_may_have_run_unless_its_condition_is_ruled_out(configure, command, is_open):
+    recorder = configure("claude", {"PreToolUse": on("guard", args=[], **{"if": "Bash(git push *)"})})
+    (result,) = record(recorder, call("claude", command))
+    assert ("may have run" in result["skipped"]) == is_open
+
+
+@pytest.mark.parametrize("wrapper", ["sudo", "sudo -u me env A=1", "ls | xargs -n1", "timeout -k 1 5", "echo"])
+def test_a_condition_sees_a_command_behind_a_wrapper(wrapper):
+    claude, entry = agents.get("claude"), HookEntry("PreToolUse", "guard", "", options={"if": "Bash(git push *)"})
+    assert claude.selects(entry, claude.read_event(call("claude", f"{wrapper} git push"), {})) == (wrapper != "echo")
+
+
+def test_a_removed_hook_that_the_agent_still_runs_is_listed_once(configure):
+    record(configure("gemini", {"BeforeTool": on("guard")}), call("gemini", "one"), "guard")
+    record(configure("gemini", {}), call("gemini", "two"), "guard")
+    assert counts() == [(2, None)]
