@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from hookwhy.util.errors import HookwhyError
+from hookwhy.util.text import now
 from hookwhy_console.cli.main import cli
 from tests.support.recording import Recorder, collector_held
 
@@ -43,12 +44,13 @@ def script(project):
 
 
 @pytest.fixture
-def settings(project):
+def settings(project, recorder):
     def write(*groups, event="PreToolUse"):
         """Each group is a command, or a matcher and a handler."""
         pairs = [("", {"command": group}) if isinstance(group, str) else group for group in groups]
         table = [{"matcher": matcher, "hooks": [{"type": "command"} | handler]} for matcher, handler in pairs]
         (project / ".claude").mkdir(exist_ok=True)
         (project / ".claude" / "settings.json").write_text(json.dumps({"hooks": {event: table}}))
+        recorder.at = max(recorder.at, now())  # a run from before the file was written would be judged `unknown`
 
     return write
