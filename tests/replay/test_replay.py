@@ -73,7 +73,7 @@ def test_a_repaired_hook_with_the_same_effect_no_longer_fails(run, recorder, scr
     ("now", "matcher", "total"),
     [
         ("echo No >&2; exit 2", "Bash", "2 newly blocked"),
-        ("if then", "Bash", "2 now failing closed"),
+        ("if then", "Bash", "2 newly blocked (now failing closed: 2)"),
         ("exit 0", "Bash", "2 unchanged in effect (no longer refuses: 2)"),
         ("echo No >&2; exit 2", "Edit", "2 unchanged in effect (no longer runs: 2)"),
     ],

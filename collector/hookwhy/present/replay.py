@@ -2,11 +2,12 @@
 
 import json
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, zip_longest
 
 from hookwhy.diagnose.wording import within
+from hookwhy.model.hooks import Cause
 from hookwhy.model.trace import TraceLine
 from hookwhy.present.blocks import (
     Block,
@@ -32,7 +33,6 @@ _CHANGES: dict[ReplayChange, tuple[str, Tone]] = {
     ReplayChange.NEWLY_BLOCKED: ("✗", Tone.BAD),
     ReplayChange.NO_LONGER_BLOCKED: ("!", Tone.WARNING),
     ReplayChange.NOW_CRASHES: ("!", Tone.BAD),
-    ReplayChange.FAILS_CLOSED: ("!", Tone.BAD),
     ReplayChange.OTHER_EFFECT: ("≠", Tone.WARNING),
     ReplayChange.UNSETTLED: ("?", Tone.QUIET),
     ReplayChange.SKIPPED: ("-", Tone.QUIET),
@@ -106,12 +106,14 @@ def warnings(notes: Iterable[str]) -> Table:
 def change_mark(replay: Replay) -> Mark:
     glyph, tone = _CHANGES[replay.change]
     if detail := other_difference(replay):
-        return f"≈ {detail}", Tone.NOTABLE
+        return (f"! {detail}", Tone.BAD) if replay.changed else (f"≈ {detail}", Tone.NOTABLE)
     return f"{glyph} {replay.change}", tone
 
 
 def other_difference(replay: Replay) -> str | None:
-    """Return what else differs in a replay whose effect is unchanged."""
+    """Return what the replay's change leaves unsaid: what else differs, or that a new block is a failure."""
+    if replay.change is ReplayChange.NEWLY_BLOCKED and replay.after and replay.after.cause is Cause.ERROR:
+        return "now failing closed"
     if replay.change is not ReplayChange.UNCHANGED or not replay.after:
         return None
     before, after = replay.before, replay.after
@@ -186,16 +188,17 @@ class ReplayTotals:
 
     def __init__(self) -> None:
         self.counts: Counter[ReplayChange] = Counter()
-        self._details: Counter[str] = Counter()
+        self._details: dict[ReplayChange, Counter[str]] = defaultdict(Counter)
 
     def add(self, replay: Replay) -> None:
         self.counts[replay.change] += 1
-        self._details.update(filter(None, [other_difference(replay)]))
+        self._details[replay.change].update(filter(None, [other_difference(replay)]))
 
     def __str__(self) -> str:
         parts = {change: f"{self.counts[change]:,} {change}" for change in ReplayChange if self.counts[change]}
-        if details := ", ".join(f"{detail}: {times:,}" for detail, times in self._details.items()):
-            parts[ReplayChange.UNCHANGED] += f" in effect ({details})"
+        for change, counts in self._details.items():
+            if details := ", ".join(f"{detail}: {times:,}" for detail, times in counts.items()):
+                parts[change] += " in effect" * (change is ReplayChange.UNCHANGED) + f" ({details})"
         return ", ".join(parts.values()) or "nothing was replayed"
 
 

@@ -26,7 +26,6 @@ class ReplayChange(StrEnum):
     NEWLY_BLOCKED = "newly blocked"
     NO_LONGER_BLOCKED = "no longer blocked"
     NOW_CRASHES = "now crashing"  # with the same effect
-    FAILS_CLOSED = "now failing closed"  # newly blocked, by a failure and not by a decision
     OTHER_EFFECT = "otherwise changed"
     UNSETTLED = "not comparable"  # the effect of the original is unknown
     SKIPPED = "skipped"
@@ -134,8 +133,6 @@ class Replay:
         if before is after:
             crashes = self.after.crashed and not self.before.crashed
             return ReplayChange.NOW_CRASHES if crashes else ReplayChange.UNCHANGED
-        if after in BLOCKS and self.after.cause is Cause.ERROR:
-            return ReplayChange.FAILS_CLOSED
         if (before in BLOCKS) == (after in BLOCKS) or after is Effect.UNKNOWN:
             return ReplayChange.OTHER_EFFECT
         return ReplayChange.NEWLY_BLOCKED if after in BLOCKS else ReplayChange.NO_LONGER_BLOCKED
