@@ -7,7 +7,7 @@ import pytest
 
 from hookwhy import agents
 from hookwhy.capture.spec import SOURCES_VARIABLE, STARTUP_VARIABLE
-from hookwhy.model.hooks import HookEntry
+from hookwhy.model.hooks import HookEntry, RunStatus
 from tests.support.hook_files import PRELUDE, on, write
 from tests.support.recording import Recorder
 from tests.support.stage import diagnosed, printed
@@ -143,3 +143,12 @@ def test_a_removed_hook_that_the_agent_still_runs_is_listed_once(configure):
     record(configure("gemini", {"BeforeTool": on("guard")}), call("gemini", "one"), "guard")
     record(configure("gemini", {}), call("gemini", "two"), "guard")
     assert counts() == [(2, None)]
+
+
+@pytest.mark.parametrize(("status", "silence"), [(RunStatus.RUNNING, "not_recorded"), (None, "did_not_fire")])
+def test_a_hook_that_waits_for_its_turn_has_not_failed_to_fire(configure, status, silence):
+    recorder, sent = configure("copilot", {"PreToolUse": on("slow", "second")}), call("copilot")
+    recorder.run(sent, "slow", None if status else 0, status=status, env=UNDER_RUN)
+    _, second = record(recorder, sent)
+    assert ("still running" in second["skipped"]) == bool(status)
+    assert counts() == [(1, None), (0, silence)]

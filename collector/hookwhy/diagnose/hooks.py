@@ -19,13 +19,21 @@ from hookwhy.agents.common.subfolders import hooks_above
 from hookwhy.config.options import Config
 from hookwhy.diagnose.cost import Cost, cost_of
 from hookwhy.diagnose.projects import project_folders, settings_folder
-from hookwhy.diagnose.results import current_entries, needs_no_prelude, only_sometimes, records_every_hook, source_key
+from hookwhy.diagnose.results import (
+    NOT_YET,
+    current_entries,
+    is_under_way,
+    needs_no_prelude,
+    only_sometimes,
+    records_every_hook,
+    source_key,
+)
 from hookwhy.diagnose.rules.matchers import dead_parts, matches_anything
 from hookwhy.diagnose.wording import command_line, listed, position, quoted
 from hookwhy.model.hooks import IN_PROCESS, AgentContext, HookEntry, Json
 from hookwhy.store.read import evidence, statistics
 from hookwhy.store.read.filter import EVERYTHING, Filter, Term, where
-from hookwhy.store.read.queries import environment, snapshot_entries
+from hookwhy.store.read.queries import environment, runs_of, snapshot_entries
 from hookwhy.store.read.statistics import EventTally, RunTally
 from hookwhy.store.records import Event
 from hookwhy.util.classes import dataclass
@@ -373,4 +381,6 @@ def _why_no_runs(
         return NoRunReason.NOT_RECORDED, f"{count(matched, 'event')} matched and no run was recorded: {unrecorded}"
     if condition := only_sometimes(entry) or ("if" in entry.options and f"its condition is {entry.options['if']}"):
         return NoRunReason.NO_MATCH, condition
+    if matched == 1 and is_under_way(runs_of(db, [last])[last.at]):
+        return NoRunReason.NOT_RECORDED, NOT_YET
     return NoRunReason.DID_NOT_FIRE, f"it did not fire, {count(matched, 'time')}, though its event came and matched"

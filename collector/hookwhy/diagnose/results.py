@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
 
@@ -14,7 +14,7 @@ from hookwhy.capture.spec import STARTUP_VARIABLE
 from hookwhy.config.options import Config
 from hookwhy.diagnose.projects import hooks_here
 from hookwhy.diagnose.wording import command_line, quoted, within
-from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry, Json
+from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry, Json, RunStatus
 from hookwhy.model.issue import Issue
 from hookwhy.store.read import evidence
 from hookwhy.store.read.queries import environment, snapshot_entries
@@ -22,6 +22,7 @@ from hookwhy.store.records import Event, Run, dump_entries, load_entries
 from hookwhy.util.classes import dataclass
 
 _RELOAD = 2_000_000  # microseconds that an agent may take to notice a change to its settings
+NOT_YET = "another hook is still running, and this one may come after it"
 
 
 class SkipReason(Enum):
@@ -146,6 +147,10 @@ def _entries_tapped(db: sqlite3.Connection, event: Event) -> Iterator[HookEntry]
         yield from snapshot_entries(db, num)[index:][:1]
 
 
+def is_under_way(runs: Iterable[Run]) -> bool:
+    return any(run.status is RunStatus.RUNNING and not run.background for run in runs)
+
+
 def is_conclusive(db: sqlite3.Connection, event: Event) -> bool:
     """Whether the agent had loaded these settings and hookwhy was attached, so a missing run is evidence."""
     return evidence.had_settled_settings(db, event, _RELOAD) and records_every_hook(db, event)
@@ -233,6 +238,8 @@ def _why_no_run(
 ) -> Issue:
     if any(each.run and each.entry and agent.hook_key(each.entry) == agent.hook_key(entry) for each in found):
         return Issue(SkipReason.DUPLICATE, f"the same command is configured twice, and {agent.title} ran it once")
+    if is_under_way(each.run for each in found if each.run):
+        return Issue(SkipReason.NOT_TAPPED, NOT_YET)
     if is_conclusive(db, event):
         return Issue(SkipReason.NOT_FIRED, "it matched, and no run was recorded")
     message = (
