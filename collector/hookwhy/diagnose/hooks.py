@@ -7,56 +7,31 @@ import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import field
-from enum import StrEnum
 from functools import cache, partial
 
 from hookwhy import agents
 from hookwhy.agents.base import Agent
-from hookwhy.agents.common.commands import look_alike
 from hookwhy.agents.common.hook_files import recorded_arguments
 from hookwhy.agents.common.subfolders import hooks_above
 from hookwhy.config.options import Config
 from hookwhy.diagnose.cost import Cost, cost_of
+from hookwhy.diagnose.no_runs import CountedHook, NoRunReason, latest_tallied, why_no_runs
 from hookwhy.diagnose.projects import project_folders, settings_folder
-from hookwhy.diagnose.results import (
-    NOT_YET,
-    current_entries,
-    is_under_way,
-    needs_no_prelude,
-    only_sometimes,
-    records_every_hook,
-    source_key,
-)
-from hookwhy.diagnose.rules.matchers import dead_parts, matches_anything
-from hookwhy.diagnose.wording import command_line, listed, position, quoted
+from hookwhy.diagnose.results import current_entries, needs_no_prelude, source_key
+from hookwhy.diagnose.wording import command_line, position
 from hookwhy.model.hooks import IN_PROCESS, AgentContext, HookEntry, Json
 from hookwhy.store.read import evidence, statistics
 from hookwhy.store.read.filter import EVERYTHING, Filter, Term, where
-from hookwhy.store.read.queries import environment, runs_of, snapshot_entries
-from hookwhy.store.read.statistics import EventTally, RunTally
-from hookwhy.store.records import Event
+from hookwhy.store.read.queries import environment, snapshot_entries
+from hookwhy.store.read.statistics import RunTally
 from hookwhy.util.classes import dataclass
-from hookwhy.util.text import count, iso, make_id
+from hookwhy.util.text import iso, make_id
 
 SAMPLE = 2000  # percentiles are of this many of a hook's newest runs
 QUICKLY_COUNTED = 1000
 _CHOOSE_HOOKS = ("hook", "event", "plugin")
 _Key = tuple[object, ...]
 _Latest = tuple[str, str | None, int | None, int | None]  # an agent, a project, its latest snapshot and environment
-
-
-class NoRunReason(StrEnum):
-    """Why a hook has no runs."""
-
-    OFF = "off"  # its file was not loaded, or the agent skips it
-    DEAD_MATCHER = "dead_matcher"
-    UNSEEN = "unseen"  # hookwhy cannot see this kind
-    NO_EVENT = "no_event"
-    NO_MATCH = "no_match"
-    DID_NOT_FIRE = "did_not_fire"
-    NOT_RECORDED = "not_recorded"
-    FILTERED = "filtered"  # only this filter leaves its runs out
 
 
 @dataclass(frozen=True)
@@ -132,23 +107,6 @@ class HookStats:
         }
 
 
-@dataclass
-class _Hook:
-    agent: Agent
-    event: str
-    command: str
-    entry: HookEntry | None
-    project: str | None = None
-    configured: bool = False
-    runs: list[RunTally] = field(default_factory=list)
-    events: list[EventTally] = field(default_factory=list)  # of its event, while it was configured
-    matched: list[EventTally] = field(default_factory=list)
-    is_tapped: bool = False  # it has no prelude, and `hookwhy run` would have recorded it all the same
-    was_off: str | None = None  # why a recorded session did not load it
-    was_on: bool = False  # a recorded session did load it
-    has_run: bool = False  # it has runs that the filter may leave out
-
-
 def context_of(folder: str) -> AgentContext:
     """Return the context for a command typed in `folder`, using the caller's environment in place of the agent's."""
     return AgentContext(settings_folder(folder), dict(os.environ))
@@ -171,17 +129,19 @@ def hook_report(
         statistics.bounded(each, since) for each in (counted, statistics.only(counted, statistics.ABOUT_EVENTS))
     )
     snapshot = cache(partial(snapshot_entries, db))
-    hooks: dict[_Key, _Hook] = {}
+    hooks: dict[_Key, CountedHook] = {}
     latest = statistics.latest_snapshots(db, scope)
     for agent, project, entries in _configured(db, latest, context, config):
         for entry in entries:
-            hooks.setdefault(_key(agent, entry), _Hook(agent, entry.event, command_line(entry), entry, project, True))
+            hooks.setdefault(
+                _key(agent, entry), CountedHook(agent, entry.event, command_line(entry), entry, project, True)
+            )
     by_command = {key[:-1]: hook for key, hook in hooks.items()}  # an edit of the matcher does not make it another hook
 
-    def find(agent: Agent, entry: HookEntry) -> _Hook | None:
+    def find(agent: Agent, entry: HookEntry) -> CountedHook | None:
         return hooks.get(key := _key(agent, entry)) or by_command.get(key[:-1])
 
-    def with_command_of(tally: RunTally) -> _Hook | None:
+    def with_command_of(tally: RunTally) -> CountedHook | None:
         """A run with no entry, such as an imported one, belongs to the one hook of this project with its command."""
         wanted = (tally.agent, tally.event, statistics.tallied_command(db, tally))
         same = [h for h in hooks.values() if h.entry and (h.agent.name, h.event, h.entry.text) == wanted]
@@ -205,7 +165,7 @@ def hook_report(
         key = _key(agent, then) if then else (tally.agent, tally.event, tally.identity)
         if not (hook := find(agent, then) if then else hooks.get(key) or with_command_of(tally)):
             command = command_line(then) if then else statistics.tallied_command(db, tally)
-            hook = hooks[key] = _Hook(agent, tally.event, command, then, context.project if context else None)
+            hook = hooks[key] = CountedHook(agent, tally.event, command, then, context.project if context else None)
             if context and then:
                 hook.configured = key in configured_in(agent, *statistics.session_place(db, tally.sessions[0]))
             if tally.event in agent.not_hooks:
@@ -240,7 +200,9 @@ def hook_report(
     for hook in chosen:
         if hook.entry and hook.entry.lacks_prelude and not hook.runs:
             under_run = (evidence.has_startup(db, each) for each in bare_sessions[hook.agent.name])
-            hook.is_tapped = needs_no_prelude(db, event) if (event := _latest(db, hook.matched)) else any(under_run)
+            hook.is_tapped = (
+                needs_no_prelude(db, event) if (event := latest_tallied(db, hook.matched)) else any(under_run)
+            )
     lengths = statistics.session_lengths(db, (tally for hook in chosen for tally in hook.runs))
     return [_stats(db, hook, counted, [*hooks.values()], lengths) for hook in sorted(chosen, key=_order)]
 
@@ -250,12 +212,7 @@ def quick_report_start(db: sqlite3.Connection, wanted: Filter) -> int | None:
     return statistics.recent_start(db, statistics.only(wanted, _CHOOSE_HOOKS, keep=False), QUICKLY_COUNTED)
 
 
-def _latest(db: sqlite3.Connection, tallies: Sequence[EventTally]) -> Event | None:
-    seen = max(tallies, key=lambda each: each.session, default=None)
-    return evidence.latest_event(db, seen.session, seen.name, seen.subject) if seen else None
-
-
-def _is_part_of(hook: _Hook, joint: _Hook) -> bool:
+def _is_part_of(hook: CountedHook, joint: CountedHook) -> bool:
     """A plugin that a joint run names did run, so it is not listed as never fired."""
     is_named = any(f" {os.path.basename(hook.command)}{end}" in joint.command for end in ",)")
     return hook.agent is joint.agent and hook.event == IN_PROCESS and is_named
@@ -274,7 +231,7 @@ def _configured(
         yield agents.for_record(name), cwd, [each for each in snapshot_entries(db, num) if _is_from_flag(each, then)]
 
 
-def _find_setting(hook: _Hook, contexts: Sequence[AgentContext]) -> None:
+def _find_setting(hook: CountedHook, contexts: Sequence[AgentContext]) -> None:
     """Look in today's settings for a command that no snapshot holds, such as a status line."""
     for each in contexts:
         for entry in hook.agent.other_commands(each):
@@ -295,7 +252,7 @@ def _key(agent: Agent, entry: HookEntry) -> _Key:
     return agent.name, source_key(entry), entry.event, entry.command, entry.args, entry.matcher
 
 
-def _is_chosen(hook: _Hook, term: Term) -> bool:
+def _is_chosen(hook: CountedHook, term: Term) -> bool:
     names = {
         "agent": [hook.agent.name],
         "event": [hook.event, hook.agent.spec(hook.event).kind, hook.agent.spec(hook.event).kind.replace("_", "-")],
@@ -309,17 +266,21 @@ def _is_chosen(hook: _Hook, term: Term) -> bool:
     return any(fnmatch.fnmatchcase(name.lower(), pattern) for name in names for pattern in patterns) != term.negated
 
 
-def _order(hook: _Hook) -> tuple[object, ...]:
+def _order(hook: CountedHook) -> tuple[object, ...]:
     events = list(hook.agent.events)
     return hook.agent.name, not hook.configured, events.index(hook.event) if hook.event in events else len(events)
 
 
 def _stats(
-    db: sqlite3.Connection, hook: _Hook, wanted: Filter, others: Sequence[_Hook], lengths: Mapping[int, float]
+    db: sqlite3.Connection,
+    hook: CountedHook,
+    wanted: Filter,
+    others: Sequence[CountedHook],
+    lengths: Mapping[int, float],
 ) -> HookStats:
     sample = statistics.durations(db, wanted, hook.runs, SAMPLE)
     runs, entry = sum(tally.runs for tally in hook.runs), hook.entry
-    silence, why = _why_no_runs(db, hook, entry, wanted, others) if entry and not runs else (None, None)
+    silence, why = why_no_runs(db, hook, entry, wanted, others) if entry and not runs else (None, None)
     if why and entry and entry.off and hook.was_on:
         why += f". A new session may not load it: {entry.off}"
     return HookStats(
@@ -342,45 +303,3 @@ def _stats(
         why=why,
         cost=cost_of(hook.runs, lengths, sample),
     )
-
-
-def _why_no_runs(
-    db: sqlite3.Connection, hook: _Hook, entry: HookEntry, wanted: Filter, others: Sequence[_Hook]
-) -> tuple[NoRunReason, str]:
-    agent, matched = hook.agent, sum(seen.events for seen in hook.matched)
-    subjects = list(dict.fromkeys(seen.subject for seen in sorted(hook.events, key=lambda seen: -seen.events)))
-    noun = "tool" if agent.spec(entry.event).matches_tools else "value"
-    missed = f"its matcher {quoted(entry.matcher or '')} matched none of the {noun}s seen ({listed(subjects)})"
-    if entry.off and not hook.was_on:
-        return NoRunReason.OFF, f"{agent.title} does not load it: {entry.off}"
-    if hook.has_run:
-        return NoRunReason.FILTERED, "none of its runs matches the filter"
-    if hook.was_off and not hook.events:
-        return NoRunReason.NO_EVENT, f"{agent.title} did not load it when it was recorded: {hook.was_off}"
-    is_blamed = not matched and (subjects or not matches_anything(agent, entry))
-    if is_blamed and (dead := [part for part in dead_parts(agent, entry, subjects) if part.certain]):
-        return NoRunReason.DEAD_MATCHER, f"{missed if subjects else 'its matcher cannot match'}: {dead[0].message}"
-    # With no witness, only the events on which another hook ran are known.
-    if entry.unseen and not hook.is_tapped and (matched or not ((last := _latest(db, hook.events)) and last.witnessed)):
-        either = f"no {entry.event} event has come, or " * (entry.lacks_prelude and not hook.events)
-        return NoRunReason.UNSEEN, f"{either}hookwhy cannot see it run: {entry.unseen}"
-    if not hook.events:
-        is_narrowed = statistics.only(statistics.only(wanted, statistics.ABOUT_EVENTS), ("agent", "project"), False)
-        event = f"{entry.event} event" + " that matches the filter" * bool(is_narrowed)
-        return NoRunReason.NO_EVENT, f"no {event} has been recorded while it was configured"
-    if not matched:
-        return NoRunReason.NO_MATCH, missed
-    for other in (each for each in others if each.agent is agent and (each.runs or each.has_run)):
-        if other.entry and agent.is_for(other.entry, entry.event) and look_alike(entry, other.entry):
-            counted = f"counted under {position(other.entry, other.project)}"
-            if agent.hook_key(entry) == agent.hook_key(other.entry):
-                return NoRunReason.NO_MATCH, f"{agent.title} runs the same command once, and it is {counted}"
-            return NoRunReason.UNSEEN, f"its command is like another hook's, so any runs are {counted}"
-    if not ((last := _latest(db, hook.matched)) and records_every_hook(db, last)):
-        unrecorded = "it did not fire, or hookwhy was recording only events or single hooks"
-        return NoRunReason.NOT_RECORDED, f"{count(matched, 'event')} matched and no run was recorded: {unrecorded}"
-    if condition := only_sometimes(entry) or ("if" in entry.options and f"its condition is {entry.options['if']}"):
-        return NoRunReason.NO_MATCH, condition
-    if matched == 1 and is_under_way(runs_of(db, [last])[last.at]):
-        return NoRunReason.NOT_RECORDED, NOT_YET
-    return NoRunReason.DID_NOT_FIRE, f"it did not fire, {count(matched, 'time')}, though its event came and matched"

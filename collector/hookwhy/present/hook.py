@@ -3,7 +3,8 @@
 import re
 
 from hookwhy.diagnose.details import Details
-from hookwhy.diagnose.hooks import HookStats, NoRunReason
+from hookwhy.diagnose.hooks import HookStats
+from hookwhy.diagnose.no_runs import NoRunReason
 from hookwhy.diagnose.plugin_totals import SORT_KEYS, PluginStats
 from hookwhy.diagnose.wording import hook_name
 from hookwhy.present.blocks import Description, Findings, Prose, Table, facts, non_empty, section

@@ -1,0 +1,101 @@
+"""Say why a configured hook has no runs, from the events and the other runs that were counted."""
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import field
+from enum import StrEnum
+
+from hookwhy.agents.base import Agent
+from hookwhy.agents.common.commands import look_alike
+from hookwhy.diagnose.results import NOT_YET, is_under_way, only_sometimes, records_every_hook
+from hookwhy.diagnose.rules.matchers import dead_parts, matches_anything
+from hookwhy.diagnose.wording import listed, position, quoted
+from hookwhy.model.hooks import HookEntry
+from hookwhy.store.read import evidence, statistics
+from hookwhy.store.read.filter import Filter
+from hookwhy.store.read.queries import runs_of
+from hookwhy.store.read.statistics import EventTally, RunTally
+from hookwhy.store.records import Event
+from hookwhy.util.classes import dataclass
+from hookwhy.util.text import count
+
+
+class NoRunReason(StrEnum):
+    """Why a hook has no runs."""
+
+    OFF = "off"  # its file was not loaded, or the agent skips it
+    DEAD_MATCHER = "dead_matcher"
+    UNSEEN = "unseen"  # hookwhy cannot see this kind
+    NO_EVENT = "no_event"
+    NO_MATCH = "no_match"
+    DID_NOT_FIRE = "did_not_fire"
+    NOT_RECORDED = "not_recorded"
+    FILTERED = "filtered"  # only this filter leaves its runs out
+
+
+@dataclass
+class CountedHook:
+    agent: Agent
+    event: str
+    command: str
+    entry: HookEntry | None
+    project: str | None = None
+    configured: bool = False
+    runs: list[RunTally] = field(default_factory=list)
+    events: list[EventTally] = field(default_factory=list)  # of its event, while it was configured
+    matched: list[EventTally] = field(default_factory=list)
+    is_tapped: bool = False  # it has no prelude, and `hookwhy run` would have recorded it all the same
+    was_off: str | None = None  # why a recorded session did not load it
+    was_on: bool = False  # a recorded session did load it
+    has_run: bool = False  # it has runs that the filter may leave out
+
+
+def latest_tallied(db: sqlite3.Connection, tallies: Sequence[EventTally]) -> Event | None:
+    seen = max(tallies, key=lambda each: each.session, default=None)
+    return evidence.latest_event(db, seen.session, seen.name, seen.subject) if seen else None
+
+
+def why_no_runs(
+    db: sqlite3.Connection, hook: CountedHook, entry: HookEntry, wanted: Filter, others: Sequence[CountedHook]
+) -> tuple[NoRunReason, str]:
+    agent, matched = hook.agent, sum(seen.events for seen in hook.matched)
+    subjects = list(dict.fromkeys(seen.subject for seen in sorted(hook.events, key=lambda seen: -seen.events)))
+    noun = "tool" if agent.spec(entry.event).matches_tools else "value"
+    missed = f"its matcher {quoted(entry.matcher or '')} matched none of the {noun}s seen ({listed(subjects)})"
+    if entry.off and not hook.was_on:
+        return NoRunReason.OFF, f"{agent.title} does not load it: {entry.off}"
+    if hook.has_run:
+        return NoRunReason.FILTERED, "none of its runs matches the filter"
+    if hook.was_off and not hook.events:
+        return NoRunReason.NO_EVENT, f"{agent.title} did not load it when it was recorded: {hook.was_off}"
+    is_blamed = not matched and (subjects or not matches_anything(agent, entry))
+    if is_blamed and (dead := [part for part in dead_parts(agent, entry, subjects) if part.certain]):
+        return NoRunReason.DEAD_MATCHER, f"{missed if subjects else 'its matcher cannot match'}: {dead[0].message}"
+    # With no witness, only the events on which another hook ran are known.
+    if (
+        entry.unseen
+        and not hook.is_tapped
+        and (matched or not ((last := latest_tallied(db, hook.events)) and last.witnessed))
+    ):
+        either = f"no {entry.event} event has come, or " * (entry.lacks_prelude and not hook.events)
+        return NoRunReason.UNSEEN, f"{either}hookwhy cannot see it run: {entry.unseen}"
+    if not hook.events:
+        is_narrowed = statistics.only(statistics.only(wanted, statistics.ABOUT_EVENTS), ("agent", "project"), False)
+        event = f"{entry.event} event" + " that matches the filter" * bool(is_narrowed)
+        return NoRunReason.NO_EVENT, f"no {event} has been recorded while it was configured"
+    if not matched:
+        return NoRunReason.NO_MATCH, missed
+    for other in (each for each in others if each.agent is agent and (each.runs or each.has_run)):
+        if other.entry and agent.is_for(other.entry, entry.event) and look_alike(entry, other.entry):
+            counted = f"counted under {position(other.entry, other.project)}"
+            if agent.hook_key(entry) == agent.hook_key(other.entry):
+                return NoRunReason.NO_MATCH, f"{agent.title} runs the same command once, and it is {counted}"
+            return NoRunReason.UNSEEN, f"its command is like another hook's, so any runs are {counted}"
+    if not ((last := latest_tallied(db, hook.matched)) and records_every_hook(db, last)):
+        unrecorded = "it did not fire, or hookwhy was recording only events or single hooks"
+        return NoRunReason.NOT_RECORDED, f"{count(matched, 'event')} matched and no run was recorded: {unrecorded}"
+    if condition := only_sometimes(entry) or ("if" in entry.options and f"its condition is {entry.options['if']}"):
+        return NoRunReason.NO_MATCH, condition
+    if matched == 1 and is_under_way(runs_of(db, [last])[last.at]):
+        return NoRunReason.NOT_RECORDED, NOT_YET
+    return NoRunReason.DID_NOT_FIRE, f"it did not fire, {count(matched, 'time')}, though its event came and matched"
