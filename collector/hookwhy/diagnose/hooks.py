@@ -121,7 +121,7 @@ def hook_report(
 ) -> list[HookStats]:
     """Report on today's settings for `context` and its project's records, or with none on the latest snapshots.
 
-    `since`, from `quick_report_start`, bounds what has to be counted row by row.
+    `since`, from `quick_report_start`, bounds what is counted row by row. Reasons for no runs are unsure then.
     """
     scope = statistics.session_scope(wanted, project_folders(db, context.project) if context else None)
     counted = statistics.only(wanted, _CHOOSE_HOOKS, keep=False)
@@ -173,7 +173,7 @@ def hook_report(
         if then and then.lacks_prelude:
             bare_sessions[agent.name].update(tally.sessions)
         hook.runs.append(tally)
-    if statistics.only(counted, statistics.ABOUT_SESSIONS, keep=False):
+    if since is None and statistics.only(counted, statistics.ABOUT_SESSIONS, keep=False):
         for tally in statistics.run_tallies(db, EVERYTHING, scope):
             for entry in snapshot(tally.snapshot)[tally.entry :][:1] if tally.entry >= 0 else ():
                 if hook := find(agents.for_record(tally.agent), entry):
