@@ -1,5 +1,6 @@
 """The commands that people run most, from start to exit, against a Python that imports only what each must."""
 
+import json
 import subprocess
 import sys
 
@@ -21,10 +22,12 @@ def measure(big_home, folder, quick):
 
     command(empty, HOOKWHY, "collect", "--once")()
     assert b"hook run" in command(full, HOOKWHY, "why")().stdout
+    failure = command(full, HOOKWHY, "log", "-n", "1", "--json", "is:failed-open")().stdout
     commands = {
         "python": command(empty, sys.executable, "-c", YARDSTICK),
         "log -n 20": command(full, HOOKWHY, "log", "-n", "20"),
         "why": command(full, HOOKWHY, "why"),
+        "why ID": command(full, HOOKWHY, "why", json.loads(failure)["id"]),
         "run -- true": command(recording, HOOKWHY, "run", "--", "true"),
         "empty log": command(empty, HOOKWHY, "log", "-n", "20"),
     }
@@ -41,6 +44,7 @@ def measure(big_home, folder, quick):
     return [
         ratio(f'`log -n 20`, against `python -c "{YARDSTICK}"`', "log -n 20", "python", 2),
         ratio("`why`, likewise", "why", "python", 2),
+        ratio("`why ID` for a failure, likewise", "why ID", "python", 2),
         ratio("`run -- true`, likewise", "run -- true", "python", 2),
         ratio("`log -n 20`, against an empty store", "log -n 20", "empty log", 1.2),
     ]

@@ -157,19 +157,24 @@ def is_conclusive(db: sqlite3.Connection, event: Event) -> bool:
 
 
 def current_entries(
-    agent: Agent, context: AgentContext, config: Config | None, checkout: bool = False
+    agent: Agent, context: AgentContext, config: Config | None, stored: Sequence[HookEntry] = (), checkout: bool = False
 ) -> tuple[HookEntry, ...]:
     """Return today's hooks as a snapshot would store them: masked, and with script hashes."""
     from hookwhy.scripts.snapshot import for_snapshot
 
     loaded = hooks_here(agent, context) if checkout else agent.load_config(context)
-    return _masked(list(for_snapshot(agent, loaded.entries, context)), config)
+    return _masked(list(for_snapshot(agent, loaded.entries, context)), config, stored)
 
 
-def _masked(entries: Sequence[HookEntry], config: Config | None) -> tuple[HookEntry, ...]:
+def _masked(
+    entries: Sequence[HookEntry], config: Config | None, stored: Sequence[HookEntry] = ()
+) -> tuple[HookEntry, ...]:
+    """Entries that equal the stored ones need no masking, which is slow to import."""
+    if (text := dump_entries(entries)) == dump_entries(stored):
+        return tuple(stored)
     from hookwhy.privacy.mask import Masker
 
-    return load_entries(Masker(config.patterns if config else ()).mask(dump_entries(entries))[0])
+    return load_entries(Masker(config.patterns if config else ()).mask(text)[0])
 
 
 def with_changes(
@@ -179,7 +184,8 @@ def with_changes(
     if event.snapshot is None or not event.project or not os.path.isdir(event.project):
         return list(found)
     context = AgentContext(event.project, environment(db, event.environment))
-    today, then = current_entries(agent, context, config), set(map(_name, snapshot_entries(db, event.snapshot)))
+    stored = snapshot_entries(db, event.snapshot)
+    today, then = current_entries(agent, context, config, stored), set(map(_name, stored))
     added = [entry for entry in today if _is_about(agent, entry, event) and _name(entry) not in then]
     above = [entry for entry in _masked(hooks_above(agent, context), config) if _is_about(agent, entry, event)]
     new = Issue(SkipReason.ADDED_LATER, "it was not configured then")
