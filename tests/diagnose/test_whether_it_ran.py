@@ -133,6 +133,15 @@ def test_an_unseen_hook_may_have_run_unless_its_condition_is_ruled_out(configure
     assert ("may have run" in result["skipped"]) == is_open
 
 
+@pytest.mark.parametrize(
+    ("command", "is_covered"), [("cd src\ngit push", True), ("ls $X", True), ("cat <<'E'\nIt's\nE", False)]
+)
+def test_a_condition_is_tested_on_the_whole_command(configure, command, is_covered):
+    hooks = {"PreToolUse": on(PRELUDE + "log") + on(PRELUDE + "guard", **{"if": "Bash(git push *)"})}
+    _, result = record(configure("claude", hooks), call("claude", command), "log")
+    assert ("does not cover" in result["skipped"]) != is_covered
+
+
 @pytest.mark.parametrize("wrapper", ["sudo", "sudo -u me env A=1", "ls | xargs -n1", "timeout -k 1 5", "echo"])
 def test_a_condition_sees_a_command_behind_a_wrapper(wrapper):
     claude, entry = agents.get("claude"), HookEntry("PreToolUse", "guard", "", options={"if": "Bash(git push *)"})

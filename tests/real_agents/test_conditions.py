@@ -20,6 +20,7 @@ COMMANDS = [
     *('echo "a b"', "echo $(git status)", "if true; then git status; fi", "(git status)", "true # ; git status"),
     *("cat <<'E'\ngit status\nE", "git  status", "'git' status"),
     *("sudo -u me git status", "echo | xargs -n1 git status", "command git status", "command -v git"),
+    *("ls $(date)", 'ls "$X"', 'ls "a $(date)"', "cd $X && ls", "ls {a,b}", "cat <<E\nhi\nE", 'ls "unclosed'),
 ]
 PATHS = ["a.py", "src/a.py", "src/deep/b.py", "lib/src/c.txt", "notes.txt", "../outside.py"]
 
@@ -42,7 +43,6 @@ def test_if_rules_select_what_the_agent_selects(make_rig, monkeypatch):
         for index, rule in enumerate(RULES):
             entry = HookEntry("PreToolUse", "hook", str(rig.settings), options={"if": rule})
             real, selected = (str(index), event.call_id) in ran, claude.selects(entry, event)
-            # After a substitution the agent also runs hooks whose rule it cannot rule out.
-            if real != selected and not (real and "$(" in event.summary and "git" not in rule):
+            if real != selected:
                 wrong.append((event.summary.removeprefix(str(rig.home)), rule, real))
     assert not wrong, "\n".join(map(str, sorted(wrong)))

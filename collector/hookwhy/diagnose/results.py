@@ -16,8 +16,9 @@ from hookwhy.diagnose.projects import hooks_here
 from hookwhy.diagnose.wording import command_line, quoted, within
 from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry, Json, RunStatus
 from hookwhy.model.issue import Issue
+from hookwhy.model.payload import parse_payload
 from hookwhy.store.read import evidence
-from hookwhy.store.read.queries import environment, snapshot_entries
+from hookwhy.store.read.queries import environment, payload_body, snapshot_entries
 from hookwhy.store.records import Event, Run, dump_entries, load_entries
 from hookwhy.util.classes import dataclass
 
@@ -95,12 +96,18 @@ def _ruled_out(db: sqlite3.Connection, agent: Agent, entry: HookEntry, event: Ev
     """A condition that may have held explains a missing run only if a run would have been recorded."""
     if entry.lacks_prelude and needs_no_prelude(db, event):
         entry = replace(entry, unseen=None)
-    why = skip_reason(agent, entry, event.info)
+    why = skip_reason(agent, entry, whole_info(db, agent, event) if "if" in entry.options else event.info)
     kind = why and why.kind
     is_open = kind is SkipReason.CONDITION and may_meet_condition(str(entry.options.get("if")), event.info)
     if (is_open or kind is SkipReason.SOMETIMES) and (entry.unseen or not records_every_hook(db, event)):
         return skip_reason(agent, replace(entry, options={}, scope=""), event.info)
     return why
+
+
+def whole_info(db: sqlite3.Connection, agent: Agent, event: Event) -> EventInfo:
+    """The event with the whole text that a condition is tested on. The stored summary is one short line."""
+    payload = parse_payload(payload_body(db, event.payload).data)
+    return replace(event.info, summary=agent.read_event(payload, {}, event.name).summary or event.summary)
 
 
 def skip_reason(agent: Agent, entry: HookEntry, event: EventInfo) -> Issue | None:

@@ -12,7 +12,6 @@ from hookwhy.agents.claude.events import (
     VERSION_VARIABLE,
     sender,
 )
-from hookwhy.agents.common.conditions import IF_WRAPPERS, meets_condition
 from hookwhy.agents.common.patterns import MatcherRules, javascript
 from hookwhy.agents.common.reply import SPECIFIC_KEYS
 from hookwhy.agents.declarations import EventSpec, PayloadKeys, ToolRole, lazy
@@ -118,4 +117,8 @@ class Claude(Agent):
         rule = entry.options.get("if")
         if not super().selects(entry, event):
             return False
-        return not (rule and isinstance(rule, str)) or meets_condition(rule, event, FORMER_NAMES, IF_WRAPPERS)
+        if not (rule and isinstance(rule, str)):
+            return True
+        from hookwhy.agents.claude.conditions import runs_for
+
+        return runs_for(rule, event)

@@ -8,20 +8,12 @@ from hookwhy.model.hooks import EventInfo
 
 _RULE = re.compile(r"([^()]+)(?:\((.*)\))?", re.DOTALL)
 _WRAPPERS = re.compile(r"(?:(?:nohup|nice|timeout \S+|env(?: \w+=\S*)*) )*")
-# A handler's `if` looks behind more programs than a permission rule is known to.
-IF_WRAPPERS = re.compile(
-    r"(?:(?:nohup|nice|timeout|env|sudo|doas|xargs|command(?! -[vV])|builtin|exec|setsid|stdbuf|watch)"
-    r"(?: -[ugI] \S+| -\S+| \w+=\S*| \d\S*)*+ )*"
-)
 
 
 def meets_condition(
     rule: str, event: EventInfo, aliases: Mapping[str, tuple[str, ...]], wrappers: re.Pattern[str] = _WRAPPERS
 ) -> bool:
-    """Whether a permission rule such as `Bash(git *)` certainly covers this call.
-
-    The agent may also run a hook for a command that it cannot analyse, such as one with a substitution.
-    """
+    """Whether a permission rule such as `Bash(git *)` certainly covers this call."""
     parts = _RULE.fullmatch(rule)
     if parts is None or event.tool is None:
         return False
