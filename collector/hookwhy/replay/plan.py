@@ -11,6 +11,7 @@ from hookwhy.agents.base import Agent
 from hookwhy.capture.spec import SOURCES_VARIABLE
 from hookwhy.config.home import Home
 from hookwhy.config.options import Config, load_config
+from hookwhy.diagnose.results import whole_info
 from hookwhy.diagnose.rules.decisions import CANCELLED_BY_OTHERS
 from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry, RunStatus
 from hookwhy.model.payload import parse_payload
@@ -77,6 +78,7 @@ class Planner:
         if isinstance(record, Run) and edits.command == record.command and self._remains(original):
             edits = replace(edits, command=None)  # an editor that was left as it was
         event, agent = original.event, agents.for_record(original.event.agent)
+        original = replace(original, event=replace(event, summary=whole_info(db, agent, event).summary))
         notes: list[str] = []
         context, cwd = self._context(agent, original, notes)
         draft = Replay(
@@ -108,7 +110,9 @@ class Planner:
             summary = one_line(self._mask(info.summary))
             tool = info.tool and one_line(self._mask(info.tool))
             draft = replace(draft, edits=edited, payload=payload.decode(errors="replace"), tool=tool, summary=summary)
-            if entry and not edits.command and agent.selects(entry, event.info) and not agent.selects(entry, info):
+            was_selected = entry and not edits.command and agent.selects(entry, original.event.info)
+            if entry and was_selected and not agent.selects(entry, info):
+                entry = None
                 notes.append(f"{agent.title} would not run this hook for the edited payload: it does not match.")
         if original.others:
             notes.append("It is judged together with the other hooks' recorded results. `hook:NAME` replaces one.")
@@ -226,6 +230,10 @@ class Planner:
         if not now and (edited := edited_into(configured, original, self._mask)):
             notes.append("Its command has changed in the settings, so the one there now is used.")
             return still_selected(agent, original, [edited], notes)
+        if then and not now and context.project == original.event.project:  # a stand-in folder has other settings
+            why = "its plugin is switched off or removed" if then.plugin else "it is no longer in the settings"
+            notes.append(f"{agent.title} would not run it now: {why}.")
+            return None
         if is_masked(recorded) or (original.run and original.run.imported):
             if len({(entry.command, entry.args) for entry in now}) != 1:
                 what = "has a masked secret in it" if is_masked(recorded) else "comes from a transcript"
@@ -240,11 +248,6 @@ class Planner:
             raise _SkippedError("its command was not recorded; use --command")
         if then and now and not still_selected(agent, original, now, notes):
             return None
-        if then and then.plugin and not now and context.project == original.event.project:
-            notes.append(f"{agent.title} would not run it now: its plugin is switched off or removed.")
-            return None
-        if then and not now:
-            notes.append("It is no longer in the settings, so the agent would not run it.")
         root = context.env.get(agent.plugin_variable or "")
         entry = next(iter(now), then) or HookEntry(name, recorded, "", plugin_root=root)
         old, new = agent.timeout_seconds(name, then), agent.timeout_seconds(name, entry)

@@ -199,10 +199,13 @@ def _plan_summary(plan: Plan) -> Parts:
     draft = plan.draft
     if draft.skipped:
         return [prose(f"This cannot be replayed as it is: {draft.skipped}.", Tone.WARNING)]
+    if plan.entry is None:
+        keys = "`enter` compares the recorded result with that of no hook, and `m` gives another command to run."
+        return [*render_block(warnings(draft.notes)), BLANK, prose(keys, Tone.STRONG)]
     limit = duration(plan.timeout_seconds * 1000) if plan.timeout_seconds else None
     about = facts((("Folder", short_path(draft.cwd)), ("Timeout", limit), ("Payload", size(len(plan.payload)))))
     keys = "`enter` runs the command above on the recorded payload."
-    if plan.invocation and plan.entry and can_trace(plan.invocation.agent, plan.entry, plan.invocation.context):
+    if plan.invocation and can_trace(plan.invocation.agent, plan.entry, plan.invocation.context):
         keys += " `t` also shows the lines that ran."
     parts = [
         prose(keys, Tone.STRONG),
