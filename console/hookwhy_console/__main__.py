@@ -16,6 +16,10 @@ def main() -> None:
         from hookwhy_console.cli.wrapping import wrap
 
         wrap(arguments[1:])
+    if sys.getfilesystemencoding() == "ascii":
+        # Paths, arguments and variables are UTF-8 to the agents. Python takes that encoding only as it starts, and
+        # an option, unlike PYTHONUTF8, does not reach the hooks.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     endings: list[SystemExit] = []
     atexit.register(_skip_teardown, endings)  # before any import, so that it runs after every other handler
     from hookwhy_console.cli.entry import run

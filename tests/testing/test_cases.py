@@ -1,7 +1,9 @@
 """`hookwhy test`: reading a file of cases, running them, and reporting."""
 
 import json
+import os
 import shlex
+import subprocess
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -9,6 +11,7 @@ import pytest
 
 from hookwhy import agents
 from hookwhy.replay import firing
+from tests.support.processes import HOOKWHY
 
 GUARD = "if grep -q 'push --force'; then echo 'No Force Push here' >&2; exit 2; fi"
 CASES = """
@@ -219,3 +222,13 @@ def test_of_two_rewrites_the_last_to_end_counts(run, settings, cases, monkeypatc
 def test_an_accent_matches_in_either_unicode_form(run, cases):
     cases("- {event: pre_tool, command: 'echo caf\u00e9 >&2; exit 2', expect: {reason: cafe\u0301}}")
     run("test")
+
+
+def test_accents_in_cases_commands_and_paths_work_under_an_ascii_locale(settings, script, cases, project):
+    script("gardé.sh", 'grep -q café && echo "refusé${PYTHONUTF8}" >&2 && exit 2')
+    settings("./gardé.sh")
+    cases("- {name: café, event: pre_tool, input: echo café, expect: {effect: blocked, reason: refusé0}}")
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = subprocess.run([HOOKWHY, "test", "-k", "café", "--junit", "é.xml"], env=env, capture_output=True)
+    assert done.returncode == 0 and "✓ café".encode() in done.stdout, done.stdout + done.stderr
+    assert "café".encode() in (project / "é.xml").read_bytes()

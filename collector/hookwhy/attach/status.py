@@ -192,7 +192,7 @@ def _marker(receipt: Receipt) -> tuple[Issue | None, int | None]:
     """What the launcher noted when it first had to let a hook run unrecorded."""
     marker = receipt.launcher.stopped
     try:
-        cause, since = marker.read_text(errors="replace").strip(), marker.stat().st_mtime_ns // 1000
+        cause, since = marker.read_text("utf-8", errors="replace").strip(), marker.stat().st_mtime_ns // 1000
     except OSError:
         return None, None
     return Issue(Impact.NOT_RECORDING, cause or "a hook ran unrecorded", _repair(receipt)), since

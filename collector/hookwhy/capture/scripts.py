@@ -248,7 +248,7 @@ _hookwhy_ready() {{
 
 def tap_command() -> list[str]:
     """Return argv that starts the Python tap, without its arguments."""
-    return [sys.executable, "-I", "-S", "-c", _BOOT.read_text()]
+    return [sys.executable, "-I", "-S", "-c", _BOOT.read_text("utf-8")]
 
 
 def tap_arguments(home: Home, spec: TapSpec) -> list[str]:

@@ -74,7 +74,8 @@ class ShellTracer:
         self._log, self._watched, self._switch = log, watched, log.with_name("bash_switch")
         self._variables: dict[str, str] = {}
         self._has_zsh = "zsh" in code and "ZDOTDIR" not in code
-        log.with_name(".zshenv").write_text(_ZSH_START.format(log=shlex.quote(str(log)), record=RECORD, field=FIELD))
+        zsh_start = _ZSH_START.format(log=shlex.quote(str(log)), record=RECORD, field=FIELD)
+        log.with_name(".zshenv").write_bytes(os.fsencode(zsh_start))
         self.sourced: dict[str, str] = {}  # the name in the script, by the path of its copy
         switch = _BASH_START.format(
             log=shlex.quote(str(log)),
@@ -86,11 +87,11 @@ class ShellTracer:
             may_take_over="true" if _OWN_TRACING.search(code) else "false",
             afterwards="-" if "XTRACEFD" in code else '"$_hookwhy_log"',  # the trap would show in the script's own log
         )
-        self._switch.write_text(switch)
+        self._switch.write_bytes(os.fsencode(switch))
 
     def prepared(self, launch: Launch, setting: ShellContext) -> Launch:
         start, argv, own = self._log.with_name("bash_env"), launch.argv, setting.variables.get("BASH_ENV")
-        start.write_text(f'[ -r "{own}" ] && . "{own}"' * bool(own) + self._switch.read_text())
+        start.write_bytes(os.fsencode(f'[ -r "{own}" ] && . "{own}"' * bool(own)) + self._switch.read_bytes())
         if at := shell_text_index(argv):
             argv = (*argv[:at], self._inline(argv[0], argv[at], setting), *argv[at + 1 :])
         elif (text := self._rewritten(f"exec {shlex.join(argv)}", None, setting)) != f"exec {shlex.join(argv)}":
@@ -103,7 +104,7 @@ class ShellTracer:
     def old_bash(self) -> str | None:
         """The version of a bash in the run that was too old to trace."""
         said = self._log.with_suffix(".bash")
-        return said.read_text().strip() if said.exists() else None
+        return said.read_text("utf-8").strip() if said.exists() else None
 
     def _inline(self, shell: str, text: str, setting: ShellContext) -> str:
         if os.path.basename(shell) == "zsh" and self._has_zsh and ".zshrc" not in text:  # which may use ZDOTDIR

@@ -100,7 +100,7 @@ class TerminalChild(Child):
     def _hang_up(self) -> None:
         """Close the command's terminal, because the real one has closed."""
         self._hung_up = True
-        with open(os.devnull) as nothing:
+        with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), self._master, inheritable=False)
         self._relays[0].drop()
 
@@ -152,9 +152,9 @@ class TerminalChild(Child):
         reading, writing = os.pipe()
         self._monitor = os.fork()
         if self._monitor == 0:
-            self._be_monitor(argv, env, open(writing, "w", buffering=1))  # noqa: SIM115
+            self._be_monitor(argv, env, open(writing, "w", 1, "utf-8"))  # noqa: SIM115
         os.close(writing)
-        self._monitor_says = open(reading)  # noqa: SIM115
+        self._monitor_says = open(reading, encoding="utf-8")  # noqa: SIM115
         pid = int(self._monitor_says.readline())
         if pid < 0:
             raise OSError(-pid, os.strerror(-pid))

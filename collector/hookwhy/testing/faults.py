@@ -178,13 +178,13 @@ def _missing_programs(trial: Trial, config: Config, scratch: Path) -> Iterator[F
 def _programs_called(trial: Trial, config: Config, folders: list[str], scratch: Path) -> list[str]:
     """Run the hooks once with a PATH on which every program logs its name first. This works for any language."""
     spy, log, path = scratch / "spy", scratch / "called", os.pathsep.join(folders)
-    spy.write_text(_SPY.format(log=shlex.quote(str(log)), path=shlex.quote(path)), errors="surrogateescape")
+    spy.write_bytes(os.fsencode(_SPY.format(log=shlex.quote(str(log)), path=shlex.quote(path))))
     spy.chmod(0o700)
     log.touch()
     names = {name for folder in set(map(os.path.realpath, folders)) for name in _names(folder)} - set(_SHELL_BUILTINS)
     spies = _links(scratch / "spies", dict.fromkeys(names, spy))
     run_trial(_with_variables(trial, PATH=f"{spies}{os.pathsep}{path}"), config)
-    called = sorted(set(log.read_text(errors="surrogateescape").splitlines()))
+    called = sorted(set(os.fsdecode(log.read_bytes()).splitlines()))
     return [name for name in called if shutil.which(name, path=path)][:_MOST_PROGRAMS]
 
 

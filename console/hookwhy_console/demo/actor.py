@@ -112,7 +112,7 @@ class Actor:
         self._note(self._usage(self._tokens))
 
     def _note(self, row: Json) -> None:
-        with self._transcript.open("a") as transcript:
+        with self._transcript.open("a", encoding="utf-8") as transcript:
             print(json.dumps(row), file=transcript)
 
     def _announce(self, kind: Kind, tool: str | None = None, facts: Json | None = None) -> Effect:

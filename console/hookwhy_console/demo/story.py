@@ -109,7 +109,7 @@ def _probe_server(stage: Stage, stop: threading.Event) -> Startup:
 
 
 def _repair_server(stage: Stage, failed: Startup, stop: threading.Event) -> None:
-    stage.server.write_text(stage.server.read_text().replace('"dict"', '"object"'))
+    stage.server.write_bytes(stage.server.read_bytes().replace(b'"dict"', b'"object"'))
     plan_retry(stage.home, failed, foreign=False).run(stop)
 
 

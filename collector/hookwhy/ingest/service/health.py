@@ -49,7 +49,7 @@ def health(home: Home, db: sqlite3.Connection | None = None) -> Health:
     """Measure the state. Without `db`, the count of dropped records may be too low."""
     store_error, set_aside = None, 0
     with suppress(OSError):
-        store_error = home.store_error.read_text(errors="replace")
+        store_error = home.store_error.read_text("utf-8", errors="replace")
     with suppress(OSError):
         set_aside = len(list(home.set_aside.iterdir()))
     return Health(
@@ -78,7 +78,10 @@ def _unwritable(home: Home) -> str | None:
 
 def _run_stopped(home: Home) -> str | None:
     try:
-        cause, since = home.run_stopped.read_text(errors="replace").strip(), home.run_stopped.stat().st_mtime_ns // 1000
+        cause, since = (
+            home.run_stopped.read_text("utf-8", errors="replace").strip(),
+            home.run_stopped.stat().st_mtime_ns // 1000,
+        )
     except OSError:
         return None
     return (

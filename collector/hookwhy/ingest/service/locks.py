@@ -40,7 +40,7 @@ def collector_pid(home: Home) -> int | None:
         if not collector_is_running(home):
             break
         try:
-            pid, descriptor = map(int, home.collector_lock.read_text().split())
+            pid, descriptor = map(int, home.collector_lock.read_bytes().split())
             if not os.path.isdir("/proc/self") or home.collector_lock.samefile(f"/proc/{pid}/fd/{descriptor}"):
                 return pid
         except (OSError, ValueError):
