@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from hookwhy.capture.reader import Captured
+from hookwhy.capture.spec import SOURCES_VARIABLE
 from hookwhy.ingest.service.sync import read_store
 from hookwhy.model.hooks import Effect, RunStatus
 from hookwhy.replay.plan import Edits, Planner
@@ -367,3 +368,11 @@ def test_check_fails_when_an_edit_of_the_command_disarms_a_guard(run, recorder, 
 def test_a_hook_that_has_not_run_is_pointed_to_the_command_option(run, history):
     assert "with --command" in run("replay", "hook:new.sh", code=1).said
     assert "--command" not in run("replay", "tool:Edit", code=1).said
+
+
+def test_a_hook_from_settings_that_lasted_for_one_session_is_run_as_recorded(run, recorder, settings, project):
+    settings("exit 2")
+    file = (project / ".claude" / "settings.json").rename(project / "argument.json")
+    id = one_run(recorder, "exit 2", exit_code=2, env={SOURCES_VARIABLE: json.dumps(["--settings", str(file)])})
+    file.unlink()
+    assert run("replay", id, "-y", "--json").rows[0]["after"]["effect"] == "blocked"

@@ -230,7 +230,9 @@ class Planner:
         if not now and (edited := edited_into(configured, original, self._mask)):
             notes.append("Its command has changed in the settings, so the one there now is used.")
             return still_selected(agent, original, [edited], notes)
-        if then and not now and context.project == original.event.project:  # a stand-in folder has other settings
+        # A stand-in folder has other settings, and those that were given as an argument are not kept.
+        was_argument = then and then.scope == "flag" and not os.path.exists(then.file)
+        if then and not now and context.project == original.event.project and not was_argument:
             why = "its plugin is switched off or removed" if then.plugin else "it is no longer in the settings"
             notes.append(f"{agent.title} would not run it now: {why}.")
             return None
