@@ -1,6 +1,7 @@
 """Each way of failing to start, built for real, beside a twin that starts well."""
 
 import os
+import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +24,7 @@ def finding_for(command, **options):
     with pytest.raises(hookwhy.StartupError) as caught:
         hookwhy.start_subprocess("job", command, **options)
     finding = caught.value.diagnostic["findings"][0]
-    assert RULES[finding["code"]].about == "startup"
+    assert RULES[finding["code"]].about.endswith("startup")
     return finding["code"], f"{finding['message']} {finding['fix']}"
 
 
@@ -175,3 +176,12 @@ def test_a_cause_is_named_only_from_the_error_that_ended_it(stderr, code):
 def test_a_windows_line_ending_after_env():
     code, text = finding_for([script("job.sh", "#!/usr/bin/env sh\r\n", 0o755)])
     assert code == "interpreter-not-found" and "Windows line ending" in text
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_a_missing_folder_of_a_node_child_is_not_taken_for_a_missing_program():
+    text = f"require('child_process').spawn('sh', ['-c', {READY!r}], {{cwd: 'data'}})"
+    command = ["node", str(script("job.js", text))]
+    assert "or the folder that it gives as `cwd` does not exist" in finding_for(command)[1]
+    os.mkdir("data")
+    assert starts_well(command)

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
+from hookwhy.model.error_lines import last_lines, weight
 from hookwhy.model.startup import MessageSource, StartupIssue, StartupIssueKind, StartupReport, Step
 from hookwhy.model.startup_text import TAIL_LIMIT
-from hookwhy.runner.output import Crash, Tail, last_lines, looks_like_error
+from hookwhy.runner.output import Crash, Tail
 from hookwhy.util.text import duration, keep_end, keep_start
 
 # The collector masks and then truncates, so it gets enough extra text to match a secret across the cut.
@@ -41,10 +42,10 @@ def with_evidence(facts: StartupReport, out: Tail, err: Tail) -> StartupReport:
             return replace(facts, **crash_facts(crash, source))
     lines = [(line, MessageSource.ERROR) for line in last_lines(stderr)]
     lines += [(line, MessageSource.OUTPUT) for line in last_lines(stdout)]
-    telling = [each for each in lines if looks_like_error(each[0])] or (lines if tails else [])
-    if not telling:
+    telling = max(lines, key=lambda each: weight(each[0]), default=None)
+    if not telling or not (tails or all(weight(telling[0]))):
         return facts
-    return replace(facts, message=keep_start(telling[0][0], _ROOM), message_from=telling[0][1])
+    return replace(facts, message=keep_start(telling[0], _ROOM), message_from=telling[1])
 
 
 def crash_facts(crash: Crash, source: MessageSource) -> dict[str, Any]:

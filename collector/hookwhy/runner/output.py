@@ -1,4 +1,4 @@
-"""Keep the end of a stream, and find the traceback and the error line in it."""
+"""Keep the end of a stream, and find the traceback in it."""
 
 import json
 import re
@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import dropwhile, takewhile
 
-from hookwhy.model.startup_text import without_paths
 from hookwhy.util.classes import dataclass
 
 _KEPT = 64 << 10
@@ -28,7 +27,6 @@ _NODE_ERROR = re.compile(
     r"^(?:<ref \*\d+> |(?:error: )?Uncaught (?:\(in promise\) )?)?([\w$]*(?:Error|Exception))(?: \[\w+\])?(?:: (.*))?$",
     re.M,
 )
-_QUOTED_LINE = re.compile(r"^.*\n[ \t]*\^+$", re.M)
 _GROUP_MEMBER = re.compile(r"^ {4,}\| ((?:[\w<>]+\.)*[A-Za-z_]\w*)(?:: (.*)|:?)$", re.M)
 _MEMBER_END = re.compile(r"^ +\+-{16}", re.M)
 _TASK_GROUP = "unhandled errors in a TaskGroup"
@@ -43,10 +41,6 @@ _CONSEQUENCE = re.compile(
 _EPILOGUE = re.compile(r"startup failed|exiting|failed to (?:boot|start)|shutting down|aborted|exited with", re.I)
 _LOG_LINE = re.compile(r"\[?(?:\d{4}-\d\d|\d\d:\d\d|(?:DEBUG|INFO|WARN|ERROR|CRITICAL)\w*\b)|Process |Traceback ")
 _NOISE = re.compile(r"\s*\[type=\w+, input_value=.*|^\s*For further information visit .*")  # the input may be private
-_NPM_FOOTER = re.compile(r"npm \S+ (?:A complete log|404(?:$| Note that| tarball, folder)|\s*\S+-debug[\w-]*\.log)")
-_OF_NPM = re.compile(r"npm (?:error|ERR!)")
-_NPM_FIELD = re.compile(r"npm \S+(?: (?:code|errno|syscall|path) |$)")
-_NPM_ADVISES = re.compile(r"npm \S+ code (?!\d)")
 _RELOADER = re.compile(r"reload|watchfiles|nodemon|--watch|tsx watch|waiting for file changes", re.I)
 _WAITS_FOR_EDIT = re.compile(r"waiting for file changes|^Failed running '", re.I)
 _INTERRUPTED = re.compile(r"KeyboardInterrupt|process already dead")  # as watchfiles is stopped
@@ -56,11 +50,6 @@ _RESTARTED = re.compile(r"reloading|restarting|started|starting", re.I)
 _WENT_ON = re.compile(r"\b(?:using|continuing|falling back|skipping|ignoring|starting|INFO)\b", re.I)
 _STATES_A_CAUSE = re.compile(
     r"\b(?:required|missing|invalid|refused|denied|must|in use|no such|not (?:found|set|configured|exist))\b", re.I
-)
-_FAILURE_WORDS = re.compile(
-    r"error|fatal|fail|panic|invalid|unknown|cannot|can't|could ?n|unable|denied|refused|missing|corrupt|required"
-    r"|not (?:found|logged|set)|no such|\bmust\b",
-    re.I,
 )
 
 
@@ -290,17 +279,3 @@ def _node_crash(text: str, opening: bool) -> tuple[int, Crash] | None:
     if text[:start].endswith("^\n\n"):  # Node quotes the line that threw above the error
         start = sum(len(line) + 1 for line in text[:start].split("\n")[:-5])
     return errors[-1].start(), Crash(errors[-1][1], errors[-1][2] or "", text[start:], after)
-
-
-def last_lines(text: str) -> list[str]:
-    """The last lines that contain words, newest first."""
-    lines = (line.strip() for line in reversed(_QUOTED_LINE.sub("", "\n".join(text.split("\n")[-60:])).split("\n")))
-    found = [line for line in lines if any(map(str.isalnum, line[:200])) and not _NPM_FOOTER.match(line)]
-    # npm states its error first, and goes on with details and advice.
-    block = list(takewhile(_OF_NPM.match, found))
-    first = next((line for line in reversed(block) if not _NPM_FIELD.match(line)), None)
-    return [first, *found] if first and any(map(_NPM_ADVISES.match, block)) else found
-
-
-def looks_like_error(line: str) -> bool:
-    return bool(_FAILURE_WORDS.search(without_paths(line)))

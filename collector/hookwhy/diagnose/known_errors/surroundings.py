@@ -29,13 +29,19 @@ ROWS = (
     ),
     KnownError(
         NO_TERMINAL,
+        r"the input device is not a TTY|cannot attach stdin to a TTY-enabled container",
+        "it asks for a container with a terminal, and was started without one",
+        "Write `-i` in place of `-it`, or add `-T` to `docker compose run` or `exec`.",
+    ),
+    KnownError(
+        NO_TERMINAL,
         r"/dev/tty\b.*(?:No such device or address|Device not configured)|(?:No such device or address|ENXIO"
-        r"|Device not configured).*/dev/tty\b|(?:input device|stdin|stdout) is not a (?:TTY|tty|terminal)"
+        r"|Device not configured).*/dev/tty\b|(?:stdin|stdout) is not a (?:TTY|tty|terminal)"
         r"|a terminal is required|no tty present|Raw mode is not supported|setRawMode is not a function|setupterm: "
         r"|^(?:tput: No value for \$TERM.*|TERM environment variable not set\.)\s*\Z|in fallback_getpass$"
         r"|^(?:stty|termios\.error|OSError): .*Inappropriate ioctl|^open terminal failed",
         "it needs a terminal, and was started without one",
-        "Avoid the terminal: remove the prompt or the `-t` option, and notify through a desktop notifier.",
+        "Avoid the terminal: remove the prompt or the option that needs one. To notify, use a desktop notifier.",
     ),
     KnownError(
         NO_TERMINAL,
@@ -61,7 +67,7 @@ ROWS = (
     ),
     KnownError(
         OTHER_SYSTEM,
-        r"error while loading shared libraries: ([^\s:]+)",
+        r"error while loading shared libraries: ([^\s:]+)|: (lib[\w.+-]+): cannot open shared object file: No such",
         "the shared library `{name}` is not installed",
         "Install the system package that provides `{name}`.",
     ),
@@ -295,6 +301,24 @@ ROWS = (
         r"(?:Cannot|failed to) connect to the [Dd]ocker (?:daemon|API)",
         "the Docker daemon is not running, or is at another address",
         "Start Docker, and check that `docker info` works for the same user.",
+    ),
+    KnownError(
+        UNAVAILABLE,
+        r"permission denied while trying to connect to the [Dd]ocker (?:daemon|API)",
+        "its user may not use the Docker daemon",
+        "Run it as a user for whom `docker info` works. A new group applies only after the next login.",
+    ),
+    KnownError(
+        UNAVAILABLE,
+        r"pull access denied for ([^\s,]+),|manifest for (\S+) not found",
+        "the image `{name}` is not on this machine, and could not be pulled",
+        "Check its name and tag. Build it if it is your own, or run `docker login` if it is private.",
+    ),
+    KnownError(
+        UNAVAILABLE,
+        r'[Tt]he container name "/?([^"\n]+)" is already in use',
+        "a container named `{name}` exists, as one that another session has started or left behind",
+        "Remove `--name` from the command, and add `--rm`.",
     ),
     KnownError(
         UNAVAILABLE,

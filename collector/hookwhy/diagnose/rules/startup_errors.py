@@ -94,7 +94,9 @@ def ending_error(d: StartupReport) -> KnownError | None:
     lines += [d.traceback_tail or ""] * bool(d.exception_type)
     output = "\n".join([*lines, ": ".join(filter(None, (d.exception_type, d.message)))])
     own = own_frame(d.traceback_tail)
-    script = read_script(os.path.join(d.cwd or "", own.file)) if own else None
+    # In Node, the error of an asynchronous call has no frame of the program's own.
+    path = own.file if own else next((word for word in d.command if re.search(r"\.[cm]?[jt]s$", word)), None)
+    script = read_script(os.path.join(d.cwd or "", path)) if path and d.exception_type else None
     source, python = script.text if script else "", d.python_version or ""
     found = known_error(output, python, source=source)
     found = found and for_python_script(found, output, source, python, d.program)
