@@ -8,7 +8,9 @@ import pytest
 
 from hookwhy.agents.common.value_types import TEXT, type_mismatch
 from hookwhy.model.hooks import Kind
+from hookwhy.store.read.queries import RUNS
 from tests.support.hook_files import write
+from tests.support.recording import Recorder, payload, stored
 from tests.support.stage import diagnosed, invoke, script
 
 
@@ -118,3 +120,18 @@ def test_a_refusal_is_left_to_the_event_on_which_it_works(stage, test, expected)
     text = f'import json\nevent = json.load(open(0))["hook_event_name"]\nif {test}:\n    print(json.dumps({reply}))\n'
     stage().add(f"python3 {script('rules.py', text)}", Kind.PROMPT)
     assert [each["code"] for each in diagnosed()] == expected
+
+
+@pytest.mark.parametrize(
+    ("stderr", "fix"),
+    [
+        ("Blocked: not on main\nexit status 2\n", "Build the program"),
+        ("Blocked: not on main\nexit status 1\n", "Exit 2"),
+        ("panic: no rules\n\ngoroutine 1 [running]:\nexit status 2\n", "Fix the error"),
+    ],
+)
+def test_a_program_that_exits_2_under_go_run_is_not_told_to_exit_2(home, stderr, fix):
+    recorder = Recorder(home)
+    recorder.run(payload(), "go run ./guard", exit_code=1, stderr=stderr)
+    recorder.store()
+    assert stored(RUNS)[0].findings[0].fix.startswith(fix)

@@ -21,7 +21,8 @@ _CODE = (
 # Lines that may have the words of an error, and do not state it.
 _ASIDES = (
     r"^\W*(?:hint|note|tip|help)\b ?:|^(?:see|run|try|use) .*(?:--help|\bhelp\b)|^learn more|^https?://\S+$"
-    r"|^for (?:more|further) (?:info|details)|^if (?:this|the) \w+ (?:persists|continues)|^please (?:report|file)",
+    r"|^for (?:more|further) (?:info|details)|^if (?:this|the) \w+ (?:persists|continues)|^please (?:report|file)"
+    r"|\brun with --verbose\b",
     r"^(?:-\w, )?--[\w-]+(?:[ =]\S+)? {2,}",  # an option in a help text
     r"^(?:[\W\d]|(?<=\d)[TZ])*(?:info|debug|trace)\b|\b(?:level|severity)\"?[=:] ?\"?(?:info|debug|trace)\b",
     r"\bfall(?:ing)?[ -]?back to\b|[,;.] (?:falling back|continuing|ignoring)\b",
@@ -37,7 +38,7 @@ _NPM_ADVISES = r"npm \S+ code (?!\d)"
 
 def last_lines(text: str) -> list[str]:
     """The last lines that contain words, newest first, without stacks. An error on several lines is joined."""
-    text = _joined(re.sub("|".join(_CODE), "", text, flags=re.MULTILINE))
+    text = on_one_line(re.sub("|".join(_CODE), "", text, flags=re.MULTILINE))
     lines = [line.strip() for line in reversed(text.split("\n")) if any(map(str.isalnum, line[:_WIDEST]))]
     found = [line for line in lines[:_LOOKED_AT] if not re.match(_NPM_FOOTER, line)]
     # npm states its error first, and goes on with details and advice.
@@ -46,7 +47,7 @@ def last_lines(text: str) -> list[str]:
     return [first, *found] if first and any(re.match(_NPM_ADVISES, line) for line in block) else found
 
 
-def _joined(text: str) -> str:
+def on_one_line(text: str) -> str:
     """Put a Rust program's panic, or its error with the causes, on one line."""
     text = re.sub(r"(?m)^(thread .{1,200} panicked at .*:)\n", r"\1 ", text)
     return re.sub(r"\n\nCaused by:((?:\n {2,}\S.*)+)", lambda causes: re.sub(r"\n +(?:\d+: )?", ": ", causes[1]), text)

@@ -15,7 +15,7 @@ _REPORT = (
 _CRASH = r"(?m)Traceback \(most recent call last\)|^\s+at .*:\d+:\d+"
 # How interpreters and common tools fail with exit 2, which most agents take for a block.
 _CANNOT_RUN = (
-    r"(?is)\A(?:\S+: line \d+: warning: [^\n]*\n)?"
+    r"(?is)\A(?:(?-i:(?:\S+: line \d+: )?warning:|Using CPython|Creating virtual environment|Installed \d+) [^\n]*\n)*"
     r"(?:\S*python[\d.]*: can't open file|\S*(?:sh|awk): (?:[\w./-]+: )*(?:line \d+: )?"
     r"(?:can't open|cannot open|syntax error|unexpected EOF|illegal option|illegal number|missing [})\]] near)"
     r"|make: \*\*\* No (?:rule to make target '[\w-]+'\.|targets)"
@@ -24,7 +24,15 @@ _CANNOT_RUN = (
     r"|Can't (?:locate \S+ in @INC|open perl script)|usage: .*: error: "
     # uv
     r"|error: (?:Failed to (?:spawn|parse: `\S*(?:pyproject|uv)\.)|No interpreter found for|TOML parse error at"
-    r"|failed to [^\n]*(?:cache at|/\.cache/uv))"
+    r"|failed to [^\n]*(?:cache at|/\.cache/uv)|Failed to (?:fetch|download): `|No `pyproject\.toml` found"
+    r"|Project directory `|No environment file found at|(?:Extra|Group) `\S+` is not defined"
+    r"|No such file or directory \(os error 2\)\s*\Z)"
+    # A formatter or a linter that could not check the file.
+    r"|\[error\] No (?:parser could be inferred|files matching the pattern)|Oops! Something went wrong! :\(\s+ESLint"
+    r"|ruff failed\n  Cause: "
+    # A crash of Go's, but not one in a test; then a command line that Go's flag, clap or Click rejects.
+    r"|(?!.*\n(?:FAIL\b|testing\.))(?:panic|fatal error): .*\ngoroutine \d+ |flag provided but not defined: "
+    r"|error: .*\nFor more information, try '--help'|Usage: [^\n]*\nTry '[^\n]* (?:--help|-h)' for help"
     r"|grep: (?:[^\n]*: No such file|missing|unmatched|invalid|unrecognized option|trailing backslash)"
     r"|sed: can't read |[^\n]+?: line \d+: \w+: -\w: invalid option"
     # Perl's `die` exits with errno, which is 2 after any missing file. A warning has the same end, but more follows it.

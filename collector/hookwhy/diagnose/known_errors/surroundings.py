@@ -1,6 +1,14 @@
 """Errors caused by a program's environment: its terminal, system, arguments, files and network."""
 
-from hookwhy.diagnose.known_errors import ARGUMENTS, BASH_ERROR, NO_TERMINAL, OTHER_SYSTEM, UNAVAILABLE, KnownError
+from hookwhy.diagnose.known_errors import (
+    ARGUMENTS,
+    BAD_SETTING,
+    BASH_ERROR,
+    NO_TERMINAL,
+    OTHER_SYSTEM,
+    UNAVAILABLE,
+    KnownError,
+)
 
 _NOT_SPAWNED = r"in _execute_child\n(?:.*\n){1,2}FileNotFoundError: .*: '([^'/\s]+)'|\bspawn(?:Sync)? ([^/\s]+) ENOENT"
 _NO_FILE = r"(?:^FileNotFoundError: .*directory: |ENOENT: no such file .*, open )'"
@@ -98,7 +106,8 @@ ROWS = (
     KnownError(
         ARGUMENTS,
         r"(?i:error): (?:argument \S+: invalid choice:|unrecognized (?:arguments:|subcommand)|unexpected argument"
-        r"""|[Uu]nknown (?:command|option|flag):?|No such (?:command|option):?) ["'`]?([\w:-]+)""",
+        r"""|[Uu]nknown (?:command|option|flag):?|No such (?:command|option):?) ["'`]?([\w:-]+)"""
+        r"|^(?:flag provided but not defined:|│ No such (?:command|option):?) '?([\w:-]+)",
         "a program that it runs does not accept `{name}`",
         "Compare the command with that program's `--help`. It may be written for another version.",
     ),
@@ -139,6 +148,30 @@ ROWS = (
         "xargs takes a quote in its input for its own syntax",
         "Keep the text in a quoted variable, or give it to `xargs -0`.",
     ),
+    KnownError(
+        ARGUMENTS,
+        r"^\[error\] No parser could be inferred",
+        "it gives Prettier a kind of file that Prettier cannot format",
+        "Add `--ignore-unknown` to that command.",
+    ),
+    KnownError(
+        ARGUMENTS,
+        r'No files matching the pattern (?:were found: )?"([^"\n]+)"',
+        "it gives Prettier or ESLint `{name}`, which names no file",
+        "Check where the path comes from, and that it is quoted.",
+    ),
+    KnownError(
+        BAD_SETTING,
+        r"^ESLint couldn't find (?:an eslint\.config|a configuration file)",
+        "ESLint finds no configuration for the folder where it ran",
+        "Run it in the package's folder. From version 9 on it needs `eslint.config.js`, and ignores `.eslintrc`.",
+    ),
+    KnownError(
+        BAD_SETTING,
+        r"^ruff failed\n(?:.*\n)?  Cause: Failed to parse (.+)",
+        "Ruff cannot read its settings in `{name}`",
+        "Correct that file. It may be written for another version of Ruff.",
+    ),
     # Resources
     KnownError(
         UNAVAILABLE,
@@ -171,6 +204,18 @@ ROWS = (
         _NOT_SPAWNED,
         "the program `{name}`, which it starts, is not on its PATH",
         "Install `{name}`, or give its full path.",
+    ),
+    KnownError(
+        UNAVAILABLE,
+        r"^(?:pyenv|rbenv|nodenv): (\S+): command not found",
+        "`{name}` is installed only for another version than the one that the version manager picks in this folder",
+        "Install `{name}` for that version, or give its full path.",
+    ),
+    KnownError(
+        UNAVAILABLE,
+        r"^mise ERROR Config files? (?:in )?(.+) (?:is|are) not trusted",
+        "mise does not trust `{name}`, so it starts none of its tools there",
+        "Read that file, and then run `mise trust` in its folder.",
     ),
     KnownError(
         UNAVAILABLE,

@@ -8,7 +8,7 @@ from hookwhy.agents.base import Agent
 from hookwhy.diagnose.known_errors.lookup import is_own_message
 from hookwhy.diagnose.rule import Rule
 from hookwhy.diagnose.wording import ONLY_A_LENGTH, TURN_ENDS, action, ended, hook_name, let_through, quoted, sentence
-from hookwhy.model.error_lines import telling_line
+from hookwhy.model.error_lines import on_one_line, telling_line
 from hookwhy.model.hooks import (
     BLOCKS,
     AgentContext,
@@ -116,6 +116,6 @@ class JudgedRun:
         return ended(self.outcome.status, self.outcome.exit_code, self.outcome.signal, bool(self.agent.joint_runs))
 
     def stderr_quote(self, lead: str) -> str:
-        stderr = self.outcome.stderr[-4000:].strip()
+        stderr = on_one_line(self.outcome.stderr[-4000:].strip())
         line = [*reversed(ERROR_LINE.findall(stderr)), *TOOL_ERROR.findall(stderr), telling_line(stderr)][0]
         return f"{lead} {quoted(line, 160)}" if line and not ONLY_A_LENGTH.search(line) else ""

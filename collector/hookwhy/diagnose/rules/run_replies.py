@@ -1,14 +1,29 @@
 """Findings for a reply that the agent did not take as it was meant."""
 
+import re
+
 from hookwhy.diagnose.rules import run_codes as codes
 from hookwhy.diagnose.rules.run_facts import JudgedRun
 from hookwhy.diagnose.wording import action, let_through
 from hookwhy.model.hooks import BLOCKS, Cause, Effect, Finding, Kind, ReplyIssue, ReplyIssueKind, Severity
+from hookwhy.scripts.reading import joined
 from hookwhy.util.messages import claims_to_prevent
 
 
 def reply_findings(run: JudgedRun) -> list[Finding]:
     return [_reply_finding(run, issue) for issue in run.verdict.issues or _too_late(run)]
+
+
+def lost_status(run: JudgedRun) -> Finding | None:
+    """`go run` prints its program's exit status, and exits 1."""
+    stderr = run.outcome.stderr[-4000:]
+    if not (run.verdict.failed_open and run.outcome.exit_code == 1 and stderr.endswith("exit status 2\n")):
+        return None
+    if "\ngoroutine " in stderr or not re.search(r"\bgo run\b", joined(run.texts)):  # a panic is status 2 too
+        return None
+    what = f"{run.name} exited 1 where its program exited 2, because `go run` does not pass on a status"
+    fix = "Build the program with `go build`, and run that file."
+    return run.failed(codes.REPLY_ISSUES[ReplyIssueKind.EXIT_CODE], what, fix)
 
 
 def _too_late(run: JudgedRun) -> tuple[ReplyIssue, ...]:

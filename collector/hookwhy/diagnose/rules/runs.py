@@ -19,7 +19,7 @@ from hookwhy.diagnose.rules.run_failures import (
     strict_exit,
 )
 from hookwhy.diagnose.rules.run_inputs import cached_input_issue, missing_field, wrong_input
-from hookwhy.diagnose.rules.run_replies import reply_findings
+from hookwhy.diagnose.rules.run_replies import lost_status, reply_findings
 from hookwhy.diagnose.rules.run_timing import cut_off, held_output, held_to_the_end
 from hookwhy.model.hooks import Effect, Finding, RunStatus
 
@@ -44,7 +44,12 @@ def _findings(run: JudgedRun) -> Iterator[Finding]:
     known = None if failed_with_a_check(run) else well_known(run)
     # A shell says "not found" of these too.
     is_shell_itself = known and known.code in (NEEDS_BASH.code, VERSION.code, INTERPRETER.code)
-    if cause := held_to_the_end(run) or cut_off(run) or (known if is_shell_itself else could_not_start(run)):
+    if (
+        cause := held_to_the_end(run)
+        or cut_off(run)
+        or lost_status(run)
+        or (known if is_shell_itself else could_not_start(run))
+    ):
         yield cause
         return
     if issues := reply_findings(run):
