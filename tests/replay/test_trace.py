@@ -100,6 +100,17 @@ MARKED = {
     "f() {\n(exit 2) #last\n}\nf\n",
     "a trap": "#!/bin/bash\nset -e\ntrap 'echo bye' EXIT #last\nfalse #ran\n",
     "a with that fails": f"#!{sys.executable}\nfor a in __file__, '':\n    with open(a): #last\n        pass\n",
+    "a with that ends": f"#!{sys.executable}\nwith open(__file__):\n    pass #last\n",
+    "clean-up": f"#!{sys.executable}\nimport atexit\n@atexit.register\ndef bye():\n    print(1) #ran\n"
+    "try:\n    exit(2) #last\nfinally:\n    print(2) #ran\n",
+    "a later thread": f"#!{sys.executable}\nimport threading as t\ndef work():\n    t.main_thread().join()\n"
+    "    print(1) #ran\nt.Thread(target=work).start()\n1 / 0 #last\n",
+    "a caught exit": f"#!{sys.executable}\ntry:\n    exit(0)\nexcept:\n    pass #last\n",
+    "jobs": "#!/bin/bash\n[ $1 ] && exit\nexec > >(cat; ./hook again; python3 -c pass; :)\nexit 2 #last\n",
+    "a trap on ERR": "#!/bin/bash\ntrap 'exit 0' ERR #last\n[ -z a ] && exit 0\nfalse #ran\n",
+    "unset in a loop": "#!/bin/bash\nset -u\na=1\nfor n in 1 2; do\n: $a #last\nunset a\ndone\n",
+    "a long value": "#!/bin/bash\na=$(printf %03000000d) #ran\n[ -z $a ] #last\n",
+    "posix": "#!/bin/bash\nset -o posix\nexit 2 #last\n",
 }
 
 
@@ -133,6 +144,26 @@ def test_an_inline_command(agent, event):
 def test_a_shell_inside_the_command(shell):
     result = tried(f"{shell} -c 'n=2; exit $n'", "--trace")
     assert (result["effect"], result["trace"][-1]["text"]) == ("blocked", "exit 2")
+
+
+@pytest.mark.parametrize(
+    "command", ["""sh -c 'echo "}$1" $#; exit 2' sh a""", 'n=2; bash -c "echo \\$0; exit $n"', "bash -c 'exit 2\nfi'"]
+)
+def test_a_shell_with_arguments_or_a_computed_text(command):
+    traced = tried(command, "--trace")
+    assert ending(traced) == ending(tried(command)) and traced["trace"][-1]["text"] == "exit 2"
+
+
+def test_a_syntax_error_quotes_the_text_as_it_was_written():
+    assert ending(tried("bash -c fi", "--trace")) == ending(tried("bash -c fi"))
+
+
+@pytest.mark.parametrize("sourcing", ["cd ~/shared; . ./rules.sh; cd /", ". ~/shared/rules.sh"])
+def test_a_library_elsewhere_is_shown_under_its_own_path(user_home, sourcing):
+    (library := user_home / "shared" / "rules.sh").parent.mkdir()
+    library.write_text("refuse() {\nexit 2\n}\n")
+    script("hook", f"#!/bin/bash\n{sourcing}\nrefuse\n")
+    assert tried("./hook", "--trace")["trace"][-1] == {"file": str(library), "line": 2, "text": "exit 2"}
 
 
 def test_a_trace_is_bounded_and_masked(monkeypatch):
@@ -176,7 +207,7 @@ def test_an_old_bash_runs_untraced_and_says_so(monkeypatch):
 @pytest.mark.parametrize(
     ("last", "note"),
     [
-        ("perl -e 1", "`perl` is no sh, bash, zsh or Python script"),
+        ("perl -e 1", "`perl` is not sh, bash, zsh or Python"),
         ("python3 -I guard.py", "No line of `guard.py` was traced. With -I, -E or -S"),
         ("./absent.sh", "No line of `absent.sh` was traced. It may have failed before its first line"),
         ("trap 'exit 0' EXIT; false", "The trap that hook:2 sets runs after"),
@@ -200,7 +231,7 @@ STARTS = {
     "os.system('./inner.sh a')": "No line of `inner.sh`",
     "os.execv('./inner.sh', ['./inner.sh'])": "No line of `inner.sh`",
     "subprocess.run([sys.executable, '-I', 'inner.py'])": "No line of `inner.py` was traced. With -I, -E or -S",
-    "subprocess.run(['perl', 'inner.pl'])": "`inner.pl` is no sh, bash",
+    "subprocess.run(['perl', 'inner.pl'])": "`inner.pl` is not sh, bash",
     "subprocess.run([sys.executable, 'inner.py'])": "",
     "subprocess.run(['bash', 'inner.sh'])": "",
     "subprocess.run(['cat', './inner.sh'])": "",
@@ -241,8 +272,8 @@ def test_why_offers_no_trace_that_would_show_nothing(home):
 
 def test_another_language_and_a_hook_that_cannot_start():
     script("hook.pl", "#!/usr/bin/perl\nexit 2;\n")
-    assert "`hook.pl` is no sh, bash, zsh or Python script" in tried("./hook.pl", "--trace")["hooks"][0]["trace_note"]
-    assert "`perl` is no sh, bash" in tried("perl -e 1", "--trace")["hooks"][0]["trace_note"]
+    assert "`hook.pl` is not sh, bash, zsh or Python" in tried("./hook.pl", "--trace")["hooks"][0]["trace_note"]
+    assert "`perl` is not sh, bash" in tried("perl -e 1", "--trace")["hooks"][0]["trace_note"]
     script("locked", "#!/bin/sh\nexit 2\n", 0o644)
     assert ending(tried("./locked", "--trace")) == ending(tried("./locked"))
 

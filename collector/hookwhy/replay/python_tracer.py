@@ -1,9 +1,10 @@
 """Copied to `sitecustomize.py` for a traced run, so it runs in the hook's own Python, which may be any from 2.7 on.
 
-It imports only what Python has loaded already, since a file beside the hook may have the name of any other module.
+It imports only what Python has loaded or built in, since a file beside the hook may have the name of any other module.
 A Python that ignores PYTHONPATH is given this file as its script, with the real one as the first argument.
 """
 
+import atexit
 import os
 import sys
 
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from typing import Any  # noqa: F401
 
 _LOG = 198  # far from the descriptors that the hook may close and use again
+# The instruction at which a module ends, unless an exception ends it.
+_RETURN = bytearray(compile("pass", "", "exec").co_code)[-2 if sys.version_info >= (3, 6) else -1]
 
 
 def start():  # type: () -> None
@@ -25,6 +28,8 @@ def start():  # type: () -> None
         os.environ["PYTHONPATH"] = os.pathsep.join(rest)
     os.putenv("PYTHONPATH", os.pathsep.join([for_children] + rest))  # noqa: RUF005  # which `os.environ` does not show
     nameless = () if for_children in given else ("<string>", "<stdin>")  # a child's text is in none of the files
+    depth = str(int(os.environ.pop("_hookwhy_depth", "0")) + 1)
+    os.putenv("_hookwhy_depth", depth)
     opened = os.open(os.path.join(here, "log"), os.O_WRONLY | os.O_APPEND)
     os.dup2(opened, _LOG)
     os.close(opened)
@@ -32,27 +37,49 @@ def start():  # type: () -> None
         folders = tuple(getattr(os, "fsdecode", str)(listed.read()).split("\0"))
     starts = {}  # type: dict[str, bytes]  # of the records of each file; empty for one that is not traced
     inline = set()  # type: set[CodeType]  # of `-c` or stdin, whose file name generated code has too
+    logging = [os.getpid()]  # emptied at the end
+    exited = []  # type: list[tuple[str, int]]  # the `sys.exit` that is ending the program
 
     def record_start(file):  # type: (str) -> bytes
         path = file if file in ("<string>", "<stdin>") else os.path.abspath(file)
         is_own = path.startswith(folders) and not any(each in path for each in ("<", "-packages/", "/lib/python"))
-        text = "\x1e" + path + "\x1f" if is_own or path in nameless else ""
+        text = "\x1e@\x1f" + depth + " 0 0 .\x1e" + path + "\x1f" if is_own or path in nameless else ""
         return text if isinstance(text, bytes) else os.fsencode(text)
 
-    def is_raised_here(kind, below):  # type: (type, TracebackType | None) -> bool
-        while below and not starts.get(below.tb_frame.f_code.co_filename):
-            below = below.tb_next
-        return below is None and kind not in (StopIteration, GeneratorExit)
+    def is_traced(code):  # type: (CodeType) -> bool
+        return bool(starts.get(code.co_filename)) and (code in inline or not code.co_filename.startswith("<"))
+
+    def log(file, line):  # type: (str, int) -> None
+        if logging and logging[0] in (os.getpid(), os.getppid()):  # not a fork that has outlived the hook
+            try:
+                os.write(_LOG, starts[file] + str(line).encode() + b"\x1f")
+            except OSError:  # the hook has closed the descriptor
+                del logging[:]
 
     def on_line(frame, event, value):  # type: (FrameType, str, Any) -> object
-        """A line that raises is logged again: `sys.exit(main())` starts before the lines of `main`, and ends after."""
-        is_raising = event == "exception" and is_raised_here(value[0], value[2] and value[2].tb_next)
-        if (event == "line" or is_raising) and frame.f_lineno:
-            try:
-                os.write(_LOG, starts[frame.f_code.co_filename] + str(frame.f_lineno).encode() + b"\x1f")
-            except OSError:  # the hook has closed the descriptor
-                sys.settrace(None)
+        code = frame.f_code
+        if event == "line" and frame.f_lineno:
+            log(code.co_filename, frame.f_lineno)
+        elif code.co_name == "<module>" and frame.f_globals.get("__name__") == "__main__":
+            if event == "exception" and issubclass(value[0], SystemExit):
+                exited[:] = origin(value[2])
+            elif event == "return" and bytearray(code.co_code)[frame.f_lasti] == _RETURN:
+                del exited[:]
         return on_line
+
+    def origin(below):  # type: (TracebackType | None) -> list[tuple[str, int]]
+        """The last traced line in a traceback, if it has one."""
+        places = []  # type: list[tuple[str, int]]
+        while below:
+            places += [(below.tb_frame.f_code.co_filename, below.tb_lineno)] * is_traced(below.tb_frame.f_code)
+            below = below.tb_next
+        return places[-1:]
+
+    def on_exit():  # type: () -> None
+        """Log the line that ended the program again, after the clean-up and the threads that came later."""
+        for file, line in origin(getattr(sys, "last_traceback", None)) or exited:
+            log(file, line)
+        del logging[:]
 
     def add_inline(code):  # type: (CodeType) -> None
         inline.add(code)
@@ -95,7 +122,7 @@ def start():  # type: () -> None
             return None
         if code.co_filename.startswith("<") and frame.f_back is None:
             add_inline(code)
-        return on_line if code in inline or not code.co_filename.startswith("<") else None
+        return on_line if is_traced(code) else None
 
     own = sys.modules.pop(__name__)
     try:
@@ -106,6 +133,7 @@ def start():  # type: () -> None
     start.module = own  # type: ignore[attr-defined]  # Python 2 empties a module that nothing holds
     if hasattr(sys, "addaudithook"):
         sys.addaudithook(on_audit)
+    atexit.register(on_exit)  # the first, so it runs last
     sys.settrace(on_call)  # type: ignore[arg-type]
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from hookwhy.agents.base import Launch
 from hookwhy.scripts.reading import ScriptText, program_words, read_script
 from hookwhy.shell.context import ShellContext
-from hookwhy.shell.instrument import FIELD, RECORD, Insertion, inserted, log_calls, watch_records
+from hookwhy.shell.instrument import FIELD, PLACE, RECORD, Insertion, inserted, log_calls, watch_records
 from hookwhy.shell.parser import parse
 from hookwhy.shell.programs import shell_text_index, starts
 from hookwhy.shell.syntax import Command
@@ -37,6 +37,7 @@ if ((BASH_VERSINFO[0] * 10 + BASH_VERSINFO[1] < {oldest})); then
   echo "${{BASH_VERSINFO[0]}}.${{BASH_VERSINFO[1]}}" >{log}.bash || :
 elif [ -w {log} ] && [[ ! ${{_hookwhy_file-}} ]]; then
   _hookwhy_file={log}
+  export _hookwhy_depth=$((${{_hookwhy_depth-0}} + 1))
   _hookwhy_log='{{ builtin printf "{record}%s{field}%s{field}%s%.0s" "${{BASH_SOURCE-}}" "$LINENO" "$BASH_COMMAND" "$_"'
   _hookwhy_log+=' >>"$_hookwhy_file" || :; }} 2>/dev/null'
   _hookwhy_watch='case $BASH_COMMAND${{_hookwhy:+}} in set*\ [-+]x* | set*\ [-+]?x* | set*\ [-+]??x* | set\ *xtrace*'
@@ -46,7 +47,7 @@ elif [ -w {log} ] && [[ ! ${{_hookwhy_file-}} ]]; then
     {inherit}; trap "$_hookwhy_log" DEBUG
   else
     exec 197>>{log}
-    BASH_XTRACEFD=197 PS4='{watch}{record}${{BASH_SOURCE-}}{field}${{LINENO}}{field}'
+    BASH_XTRACEFD=197 PS4='{watch}{place}{record}${{BASH_SOURCE-}}{field}${{LINENO}}{field}'
     set -x
     if {may_take_over}; then {inherit}; trap "$_hookwhy_watch" DEBUG; fi
   fi
@@ -73,6 +74,8 @@ class ShellTracer:
     def __init__(self, log: Path, watched: Sequence[str], code: str) -> None:
         self._log, self._watched, self._switch = log, watched, log.with_name("bash_switch")
         self._variables: dict[str, str] = {}
+        # `bash -c` does not read BASH_ENV when its stdin is a socket, so this goes in front of its text.
+        self.bash_prefix = f". {shlex.quote(str(self._switch))}; "
         self._has_zsh = "zsh" in code and "ZDOTDIR" not in code
         zsh_start = _ZSH_START.format(log=shlex.quote(str(log)), record=RECORD, field=FIELD)
         log.with_name(".zshenv").write_bytes(os.fsencode(zsh_start))
@@ -81,6 +84,7 @@ class ShellTracer:
             log=shlex.quote(str(log)),
             oldest=_OLDEST_BASH,
             watch=watch_records(watched),
+            place=f"{RECORD}{PLACE}{FIELD}${{_hookwhy_depth-}} $$ ${{BASHPID-}} ${{PWD-}}",
             record=RECORD,
             field=FIELD,
             inherit=":" if "RETURN" in code else "set -T",  # functions would inherit a trap on RETURN too
@@ -112,8 +116,7 @@ class ShellTracer:
             return f"{again}; {self._rewritten(text, '', setting)}"
         if os.path.basename(shell) != "bash":
             return self._rewritten(text, "", setting)
-        # `bash -c` does not read BASH_ENV when its stdin is a socket.
-        return f". {shlex.quote(str(self._switch))}; {self._rewritten(text, None, setting)}"
+        return self.bash_prefix + self._rewritten(text, None, setting)
 
     def _rewritten(self, text: str, file: str | None, setting: ShellContext) -> str:
         """Return `text` with log calls, unless `file` is None, and with the scripts that it starts traced too."""
@@ -158,11 +161,15 @@ class ShellTracer:
         if not (words := program_words(command)):
             return
         texts, name = [word.text for word in words], f"HOOKWHY_TRACE_{len(self._variables)}"
+        spans = command.word_spans[len(command.words) - len(words) :]
         if at := shell_text_index(texts):
-            if at == len(words) - 1 and words[at].is_literal and not re.search(r"\$\{?[1@*#]", texts[at]):
+            if words[at].is_literal:
                 self._variables[name] = ""
                 self._variables[name] = self._inline(texts[0], texts[at], setting)
-                yield command.word_spans[-1][0], f'"${name}" {shlex.quote(texts[0])} '  # the original becomes `$1`
+                yield spans[at][0], f'"${name}"${{_hookwhy_unset+'  # the original expands to nothing
+                yield spans[at][1], "}''"
+            elif os.path.basename(texts[0]) == "bash":
+                yield spans[at][0], shlex.quote(self.bash_prefix)
             return
         chain = starts(texts)
         before = chain[1].index if chain[1:] else 0  # the words before the script
@@ -177,7 +184,7 @@ class ShellTracer:
         line = source.text[2:].partition("\n")[0].strip().split(None, 1) if source.text[:2] == "#!" else ["/bin/sh"]
         if not before and not (line and os.path.exists(line[0]) and "/" in named and os.access(path, os.X_OK)):
             return
-        start = command.word_spans[len(command.words) - len(words) + before][0]
+        start = spans[before][0]
         reader, added = " ".join(texts[:before] or line), "" if before else f"{shlex.join(line)} "
         if _ISOLATED_PYTHON.fullmatch(reader):
             yield start, f"{added}{shlex.quote(str(self._log.with_name('sitecustomize.py')))} "

@@ -19,6 +19,8 @@ from hookwhy.util.text import one_line, well_formed
 MOST_LINES, WIDEST = 200, 300
 INLINE_PYTHON = ("<string>", "<stdin>")  # what Python calls a text that has no file
 _SHELL_ERROR = re.compile(r"(.+?): (?:-c: )?(?:line )?(\d{1,9}): ")
+_ENDS_THE_SHELL = re.compile(r"unbound variable|parameter not set|[Bb]ad substitution")
+_PASSED = re.compile(r"(?:except|with|async with)\b")
 _MOST_WATCHED = 20
 
 
@@ -40,31 +42,34 @@ def with_source_text(lines: Iterable[TraceLine], texts: Sequence[ScriptText]) ->
     caller = None  # the latest shell line
     for line in lines:
         if line.text:
-            shown.append(caller := _at_its_trap(line, shown))
+            shown.append(caller := _at_its_trap(line, shown, read(line.file)) if line.file else line)
         elif line.file in INLINE_PYTHON:
             shown += _of_inline_code(line.line, caller, texts)
         elif line.file and (text := "".join(read(line.file)[line.line - 1 : line.line]).strip()):
             shown.append(replace(line, text=text))
-    while len(shown) > 2 and _is_on_the_way_out(shown):
-        shown.pop()
-    return [line for line, _ in groupby(shown)]
+    return [line for line, _ in groupby(_without_way_out(shown))]
 
 
-def _at_its_trap(line: TraceLine, earlier: Sequence[TraceLine]) -> TraceLine:
-    """bash counts the lines of a trap's text from 1."""
-    start = f"trap {line.text.partition(' ')[0]}"
-    traps = (
-        each for each in earlier[:MOST_LINES] if each.file == line.file and each.text.replace("'", "").startswith(start)
-    )
-    trap = next(traps, line) if line.file and line.line == 1 else line
-    return replace(line, line=trap.line)
+def _without_way_out(lines: list[TraceLine]) -> list[TraceLine]:
+    """Python passes each `except` that does not apply, and each `with` again. A line that raised is logged twice."""
+    passed = (n for n in reversed(range(len(lines) - 1)) if lines[n] == lines[-1] or not _PASSED.match(lines[n].text))
+    if (before := next(passed, None)) is not None and lines[before] == lines[-1]:
+        return lines[: before + 1]
+    while lines and _PASSED.match(lines[-1].text) and lines[-1] in lines[:-1]:
+        lines = lines[:-1]
+    return lines
 
 
-def _is_on_the_way_out(lines: Sequence[TraceLine]) -> bool:
-    """Python passes each `except` that does not apply, and each `with` again. A line that raises is logged twice."""
-    last = lines[-1]
-    is_left = last.text.startswith(("with ", "async with ")) and last in lines[:-1]
-    return last != lines[-2] and (is_left or re.fullmatch(r"except\b[^:]*:\s*(?:#.*)?", last.text) is not None)
+def _at_its_trap(line: TraceLine, earlier: Sequence[TraceLine], source: Sequence[str]) -> TraceLine:
+    """bash counts the lines of a trap's text from 1, or for a trap on ERR, from the line that failed."""
+    program = line.text.partition(" ")[0]
+    if program in "".join(source[line.line - 1 : line.line]):
+        return line
+    for trap in (each for each in earlier[:MOST_LINES] if each.text.startswith("trap ")):
+        may_be = line.line == 1 or (" ERR" in trap.text and (earlier[-1].line in (line.line, trap.line)))
+        if may_be and program in re.split(r"[\s';&|]+", trap.text):
+            return replace(trap, text=line.text)
+    return line
 
 
 def failed_line(lines: Sequence[TraceLine], outcome: Outcome, texts: Sequence[ScriptText]) -> list[TraceLine]:
@@ -76,7 +81,8 @@ def failed_line(lines: Sequence[TraceLine], outcome: Outcome, texts: Sequence[Sc
     is_call = any(each.shell and program in each.shell.functions for each in texts)
     for source in (each for each in texts if each.path and os.path.basename(each.path) == name):
         went_on = last.file == source.path and last.line > number and not is_call
-        if not went_on and not any((each.file, each.line) == (source.path, number) for each in lines):
+        ran = [(each.file, each.line) == (source.path, number) for each in lines]
+        if not ran[-1] if _ENDS_THE_SHELL.search(error.string) else not (went_on or any(ran)):
             written = "".join(source.text.split("\n")[number - 1 : number]).strip()
             return [TraceLine(source.path, number, written)] if written else []
     return []

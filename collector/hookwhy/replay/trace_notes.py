@@ -1,4 +1,4 @@
-"""Say what a trace does not show: code that could not be traced, and a trap that ran at the exit."""
+"""Say what a trace does not show: code that could not be traced, and a trap or a job that ran after the exit."""
 
 import os
 import re
@@ -43,7 +43,7 @@ def note_on(lines: Sequence[TraceLine], scripts: Sequence[str], is_shell_last: b
     commands = parse(lines[-1].text).commands
     texts = commands[-1].texts if commands else []
     words = (program_words(commands[-1]) if texts else None) or []
-    program = os.path.basename(words[0].text) if words else next(filter(_TRACEABLE.fullmatch, texts[1:3]), "")
+    program = os.path.basename(words[0].text) if words else next(filter(_TRACEABLE.fullmatch, texts[1:]), "")
     if not program or program in BUILT_IN:
         return None
     named = words[script_index(words) or 0].text if words else program
@@ -84,8 +84,14 @@ def note_on_trap(lines: Sequence[TraceLine]) -> str | None:
     )
 
 
+def note_on_job(lines: Sequence[TraceLine], outcome: Outcome) -> str | None:
+    if not (lines and outcome.held_ms) or re.match(r"(?:sys\.)?exit\b", lines[-1].text):
+        return None
+    return "The hook left a job running in the background, and the last lines may be that job's."
+
+
 def _other_language(path: str) -> str:
-    return f"`{os.path.basename(path)}` is no sh, bash, zsh or Python script, so its lines cannot be traced."
+    return f"`{os.path.basename(path)}` is not sh, bash, zsh or Python, so its lines cannot be traced."
 
 
 def _is_traceable(path: str) -> bool:

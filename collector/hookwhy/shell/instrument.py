@@ -12,6 +12,7 @@ from hookwhy.shell.syntax import Command, Part, Script, Word
 
 RECORD, FIELD = "\x1e", "\x1f"  # a log is RECORD file FIELD line FIELD text, again and again
 WATCHED = "="  # in place of a file, it starts a record of a variable's name and value
+PLACE = "@"  # it starts a record of the next line's depth in programs, its shell's and subshell's pids, and its folder
 Insertion = tuple[int, str]
 OWN_NAME = "_hookwhy"  # the start of every function and variable that tracing adds
 _HAS_NO_EFFECT = re.compile(r"\$[\d@*#]|\$\{\w+(?::?[-+]|[#%])[^$`]*\}")
