@@ -142,6 +142,12 @@ def test_lost_execute_bits_are_one_finding_for_all_agents():
         ("bash a/with-nvm.sh node a/guard.js", "`guard.js`"),
         ("uv run a/run_hook.py a/guard.py strict", "`guard.py`"),
         ("node lint.js rules.js", "`node lint.js rules.js`"),
+        ("timeout 5 npx tsx a/guard.ts", "`guard.ts`"),
+        ("[ -f a/guard.sh ] && a/guard.sh", "`guard.sh`"),
+        ("python3 -m black a.py", "`python3 -m black a.py`"),
+        ("ruff src/a.py", "`ruff src/a.py`"),
+        ("npx eslint -c eslint.config.js .", "`npx eslint -c eslint.config.js .`"),
+        ("git add a.py && git push", "`git add a.py && git push`"),
     ],
 )
 def test_a_hook_is_named_after_the_script_that_its_launcher_starts(command, name):

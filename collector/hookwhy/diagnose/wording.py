@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Sequence
 from functools import lru_cache
 
 from hookwhy.model.hooks import HTTP_FAILURES, JOINT_RUN, EventInfo, HookEntry, Kind, RunStatus
@@ -31,7 +32,7 @@ def hook_name(command: str) -> str:
     """Return the name of the hook's script, or else the start of its command."""
     if command.startswith(("http://", "https://", JOINT_RUN)):
         return quoted(command, 48)
-    plain = re.fullmatch(r"""(?:\w+ )?[\w"${}./~-]*/([\w.-]+)"?""", command)
+    plain = re.fullmatch(r"""(?:(?:python3?|node|bun|(?:ba)?sh) )?[\w"${}./~-]*/([\w.-]+)"?""", command)
     if plain and _SCRIPT.fullmatch(plain[1]):  # most are, and importing the parser is a twentieth of `why`
         return quoted(plain[1])
     from hookwhy.shell.parser import parse
@@ -41,7 +42,8 @@ def hook_name(command: str) -> str:
     # Some agents have a variable for the separator of a path, and Windows has a backslash.
     commands = parse(re.sub(r"\$\{/\}|(?<=[\w:])\\(?=[\w.-]{2})", "/", command)).commands
     names = [os.path.basename(word.text) for each in commands for word in each.words]
-    scripts = {name for name in names if _SCRIPT.fullmatch(name) and not re.search("[ *]", name)}
+    started = (os.path.basename(word) for each in commands for word in _without_operands(each.texts))
+    scripts = {name for name in started if _SCRIPT.fullmatch(name) and not re.search("[ *]", name)}
     if len(scripts) == 2 and (launched := _LAUNCHED.search(" ".join(names))) and launched[1] in scripts:
         scripts = {launched[1]}
     working = [
@@ -53,6 +55,15 @@ def hook_name(command: str) -> str:
         return hook_name(commands[0].words[2].text)
     is_one_path = len(names) == len(commands) == 1 and "/" in commands[0].name
     return quoted(names[0] or command if is_one_path else command, 48)
+
+
+def _without_operands(words: Sequence[str]) -> Sequence[str]:
+    """Leave out the files that an installed program works on, as in `ruff check a.py`."""
+    from hookwhy.shell.programs import starts
+
+    last = next(reversed(starts(words)), None)
+    is_installed = last and not last.role and re.fullmatch(r"(?:.*/\.?bin/)?[\w@-]+", words[last.index])
+    return words[: last.index] if last and is_installed else words
 
 
 def run_name(run: Run) -> str:

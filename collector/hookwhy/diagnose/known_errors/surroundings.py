@@ -12,8 +12,9 @@ from hookwhy.diagnose.known_errors import (
 
 _NOT_SPAWNED = r"in _execute_child\n(?:.*\n){1,2}FileNotFoundError: .*: '([^'/\s]+)'|\bspawn(?:Sync)? ([^/\s]+) ENOENT"
 _NO_FILE = r"(?:^FileNotFoundError: .*directory: |ENOENT: no such file .*, open )'"
-CURL_STATUSES = {
-    status: KnownError(
+# What a program's exit status means, where it prints nothing.
+STATUSES = {
+    ("curl", status): KnownError(
         UNAVAILABLE,
         "",
         f"that is the status of its `curl` when {cause}",
@@ -25,6 +26,13 @@ CURL_STATUSES = {
         22: "the service responds with an HTTP error",
         28: "the service does not respond in time",
     }.items()
+} | {
+    ("timeout", 124): KnownError(
+        UNAVAILABLE,
+        "",
+        "that is the status of its `timeout` when the time has run out",
+        "Give that program more time, or less to do.",
+    )
 }
 ROWS = (
     # Terminals
@@ -156,7 +164,7 @@ ROWS = (
     ),
     KnownError(
         ARGUMENTS,
-        r'No files matching the pattern (?:were found: )?"([^"\n]+)"',
+        r'No files matching the pattern (?:were found: )?"(?!null")([^"\n]+)"',
         "it gives Prettier or ESLint `{name}`, which names no file",
         "Check where the path comes from, and that it is quoted.",
     ),
@@ -238,7 +246,7 @@ ROWS = (
     ),
     KnownError(
         UNAVAILABLE,
-        r": '?null'?: No such file|No such file or directory: 'null'",
+        r""": '?null'?: No such file|(?:No such file or directory:|No files matching the pattern.*) ["']null["']""",
         "it uses `null` as a path, which is what `jq -r` prints for a field that is not there",
         "Compare the field's name with the payload. Where it may be absent, add `// empty` and skip the step.",
         given=r"\bjq\b",

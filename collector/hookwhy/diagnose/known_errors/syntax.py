@@ -27,6 +27,13 @@ ROWS = (
     ),
     KnownError(
         SYNTAX,
+        r'^ *File "<string>", line \d+(?:, in <module>)?\n(?:.*\n){0,3}(?:Syntax|Name)Error',
+        "its `-c` code is in double quotes and has more of them inside, which the shell removes",
+        "Use single quotes inside the code, or move it into a script.",
+        given=r'python[\d.]* -c "(?:[^"\\$]|\\.)*[\[( ]"[\w.]',
+    ),
+    KnownError(
+        SYNTAX,
         r'File "<stdin>", line \d+(?s:.*)JSONDecodeError: Expecting value: line 1 column 1',
         "Python reads its code from a here-document, so its stdin no longer has the payload",
         "Put the code in a file or after `-c`, so that stdin is left for the payload.",
@@ -138,6 +145,12 @@ ROWS = (
         r"^jq: error \(at [^\n]*\): (Cannot (?:iterate over|index) .+|.*(?:cannot be|requires string inputs).*)",
         "its jq filter does not fit its input (`{name}`)",
         "Compare the filter with the input. Where a value may be absent, write `[]?` or give a default with `//`.",
+    ),
+    KnownError(
+        SYNTAX,
+        r"^jq: error \(at [^\n]*\): Regex failure: (.+)",
+        "a regular expression in its jq filter is not valid (`{name}`)",
+        "Correct it. To match a character such as `(` itself, put it in brackets: `[(]`.",
     ),
     KnownError(
         SYNTAX,

@@ -45,7 +45,8 @@ def passes_on_errors(run: JudgedRun) -> bool:
 def failed_with_a_check(run: JudgedRun) -> bool:
     """Whether it ended with the report or the crash of a test or a linter, and with no error of its own."""
     stderr = both_ends(run.outcome.stderr, _SEARCHED)
-    return run.outcome.exit_code == 1 and not _has_own_error(run, stderr) and _is_of_a_check(run, stderr, stderr)
+    output = stderr.strip() or run.outcome.stdout[-_SEARCHED:]
+    return run.outcome.exit_code == 1 and not _has_own_error(run, stderr) and _is_of_a_check(run, stderr, output)
 
 
 def crashed_program(run: JudgedRun) -> str | None:

@@ -8,7 +8,7 @@ from hookwhy.diagnose.known_errors import NEEDS_BASH, NO_TERMINAL, SYNTAX, UNAVA
 from hookwhy.diagnose.known_errors.lookup import known_error, version_in
 from hookwhy.diagnose.known_errors.python_scripts import for_plugin, for_python_script
 from hookwhy.diagnose.known_errors.shells import USE_BASH
-from hookwhy.diagnose.known_errors.surroundings import CURL_STATUSES
+from hookwhy.diagnose.known_errors.surroundings import STATUSES
 from hookwhy.diagnose.rules.commands import NOTIFIERS
 from hookwhy.diagnose.rules.passed_on import crashed_program, reports_on_syntax
 from hookwhy.diagnose.rules.run_facts import ERROR_LINE, TOOL_ERROR, JudgedRun
@@ -35,7 +35,7 @@ _TRIES_IMPORT = re.compile(r"""\bif \S*python[\d.]* -c ["']import [\w.]+["']; th
 
 def well_known(run: JudgedRun) -> Finding | None:
     outcome = run.outcome
-    if not (known := _unwritten_bash(run, _own_error(run)) or _status_of_curl(run)):
+    if not (known := _unwritten_bash(run, _own_error(run)) or _status_of_a_program(run)):
         return None
     known = for_plugin(_unless_bash_rejects_it(run, known), joined(run.texts), run.entry.plugin_root)
     for each in run.texts:
@@ -121,13 +121,13 @@ def _unless_bash_rejects_it(run: JudgedRun, known: KnownError) -> KnownError:
     return known
 
 
-def _status_of_curl(run: JudgedRun) -> KnownError | None:
-    """A silenced curl leaves only its exit status."""
-    status = run.outcome.exit_code or 0
-    if status not in CURL_STATUSES or run.outcome.stderr.strip() or f"exit {status}" in joined(run.texts):
+def _status_of_a_program(run: JudgedRun) -> KnownError | None:
+    """A silent program leaves only its exit status."""
+    status = run.outcome.exit_code
+    if not status or run.outcome.stderr.strip() or f"exit {status}" in joined(run.texts):
         return None
     commands = (command for each in run.texts if each.shell for command in each.shell.commands)
-    return CURL_STATUSES[status] if any(each.name == "curl" and not each.tested for each in commands) else None
+    return next(filter(None, (STATUSES.get((each.name, status)) for each in commands if not each.tested)), None)
 
 
 def _interpreter(run: JudgedRun, language: str) -> str | None:

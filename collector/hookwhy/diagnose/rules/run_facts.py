@@ -25,6 +25,7 @@ from hookwhy.model.hooks import (
 from hookwhy.scripts.reading import ScriptText, joined
 from hookwhy.scripts.sources import sources
 from hookwhy.util.classes import dataclass
+from hookwhy.util.messages import both_ends
 
 ERROR_LINE = re.compile(r"^(?:[\w.]*(?:Error|Exception|Expired)\b.*|\S+:\d+:.* \([\w:]*Error\)$)", re.MULTILINE)
 # How shells and common tools report their own failure.
@@ -116,6 +117,6 @@ class JudgedRun:
         return ended(self.outcome.status, self.outcome.exit_code, self.outcome.signal, bool(self.agent.joint_runs))
 
     def stderr_quote(self, lead: str) -> str:
-        stderr = on_one_line(self.outcome.stderr[-4000:].strip())
+        stderr = on_one_line(both_ends(self.outcome.stderr, 4000).strip())
         line = [*reversed(ERROR_LINE.findall(stderr)), *TOOL_ERROR.findall(stderr), telling_line(stderr)][0]
         return f"{lead} {quoted(line, 160)}" if line and not ONLY_A_LENGTH.search(line) else ""

@@ -111,6 +111,7 @@ def failure(run: JudgedRun) -> Finding | None:
         return finding if crashed else run.finding(codes.FAILED_OPEN, finding.message, fix, Severity.WARNING)
     # Exit 2 is how a hook shows the user a note, and `test -f x && do-it` exits 1 when it has nothing to do.
     is_deliberate = outcome.exit_code == 2 or (outcome.exit_code == 1 and not outcome.stderr.strip())
+    is_deliberate &= not re.fullmatch(r"\S+: \d+: .*", run.errors.strip())  # dash's own failures are status 2
     has_only_reply = outcome.status is RunStatus.EXITED and outcome.exit_code is None  # from a transcript
     is_harmless = outcome.exit_code == 0 or has_only_reply or (is_deliberate and not crashed)
     if is_harmless or (verdict.effect not in (Effect.PROCEEDED, Effect.ASKED) and not crashed):

@@ -1,12 +1,13 @@
 """Findings for a run that read something that its agent did not give it."""
 
+import os
 import re
 import time
 from collections.abc import Iterator
 
-from hookwhy.diagnose.known_errors import WRONG_INPUT
+from hookwhy.diagnose.known_errors import ARGUMENTS, WRONG_INPUT
 from hookwhy.diagnose.rules.run_facts import JudgedRun, RunFacts
-from hookwhy.diagnose.wording import let_through, listed
+from hookwhy.diagnose.wording import let_through, listed, quoted
 from hookwhy.model.hooks import Cause, Effect, Finding
 from hookwhy.model.issue import Issue
 from hookwhy.scripts.inputs import input_issue
@@ -14,6 +15,7 @@ from hookwhy.scripts.reading import joined
 
 _MISSING_KEY = re.compile(r"^KeyError: '(\w+)'\s*\Z", re.MULTILINE)
 _NO_VALUE = re.compile(r"'NoneType' object has no attribute '(\w+)'|properties of undefined \(reading '(\w+)'\)")
+_NO_FILE = re.compile(r"(?im)^.*(?:no such file|no files? match|did not match any|not exist|not found).*")
 _FRESH_SECONDS = 30  # for which a script is taken to be unchanged, where no snapshot has its hash
 _inputs: dict[tuple[object, ...], Issue | None] = {}
 
@@ -50,6 +52,20 @@ def missing_field(run: JudgedRun) -> Finding | None:
             what = f"{run.name} {run.ending()} on the key `{key}`, which the input of {tool} does not have"
             return run.failed(WRONG_INPUT, what, f"{fix}, or match only {listed(having)}.")
     return None
+
+
+def split_path(run: JudgedRun) -> Finding | None:
+    """A program found no file under the first word of the tool's path, which the shell or xargs had split."""
+    path, stderr = run.event.summary, run.outcome.stderr[:4000]
+    first, space, _ = path.partition(" ")
+    if not (space and first.startswith("/") and run.event.tool not in (None, run.agent.shell_tool)) or path in stderr:
+        return None
+    alone = rf"[ \"'`/]{re.escape(os.path.basename(first))}(?:[\"'`:]|$)"
+    if not any(re.search(alone, line) for line in _NO_FILE.findall(stderr)):
+        return None
+    what = f"{run.name} split a path at its space, and looked for {quoted(first)}"
+    fix = 'Put the path in double quotes, as in `"$file"` or `"$(jq …)"`. With xargs, use `xargs -I{} PROGRAM {}`.'
+    return run.failed(ARGUMENTS, what, fix)
 
 
 def _failed_keys(run: JudgedRun) -> Iterator[tuple[str, str]]:

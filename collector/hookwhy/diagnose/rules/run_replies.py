@@ -11,7 +11,7 @@ from hookwhy.util.messages import claims_to_prevent
 
 
 def reply_findings(run: JudgedRun) -> list[Finding]:
-    return [_reply_finding(run, issue) for issue in run.verdict.issues or _too_late(run)]
+    return [_reply_finding(run, issue) for issue in run.verdict.issues or _too_late(run) or _no_report(run)]
 
 
 def lost_status(run: JudgedRun) -> Finding | None:
@@ -39,6 +39,15 @@ def _too_late(run: JudgedRun) -> tuple[ReplyIssue, ...]:
     )
 
 
+def _no_report(run: JudgedRun) -> tuple[ReplyIssue, ...]:
+    """Report feedback by exit 2 whose text is on stdout, where most linters print."""
+    verdict, stdout = run.verdict, run.outcome.stdout.strip()
+    if verdict.effect is not Effect.FEEDBACK or verdict.reason or run.outcome.exit_code != 2 or stdout[:1] in "{":
+        return ()
+    detail = "its report is on stdout, and with exit 2 only stderr is read"
+    return (ReplyIssue(ReplyIssueKind.WRONG_STREAM, detail, "Print the report on stderr (`>&2`)."),)
+
+
 def _reply_finding(run: JudgedRun, issue: ReplyIssue) -> Finding:
     effect, title, rule = run.verdict.effect, run.agent.title, codes.REPLY_ISSUES[issue.kind]
     start = f"{run.name}{'' if issue.does else ':'} {issue.message}"
@@ -57,6 +66,8 @@ def _reply_finding(run: JudgedRun, issue: ReplyIssue) -> Finding:
         message, severity = f"{start}{middle} so {lost}.", Severity.ERROR
     elif effect in BLOCKS:
         message = f"{start}. The block stood, but without its reason."
+    elif effect is Effect.FEEDBACK and issue.kind is ReplyIssueKind.WRONG_STREAM and not run.verdict.reason:
+        message = f"{start}. The model was told that the hook objected, and not why."
     elif issue.kind is ReplyIssueKind.OUTPUT_IGNORED:
         message, severity = f"{start}. The model got the original output.", Severity.ERROR
     elif issue.kind in (ReplyIssueKind.LONG_CONTEXT, ReplyIssueKind.NOT_SHOWN) or effect is Effect.UNKNOWN:

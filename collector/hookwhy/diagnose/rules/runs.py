@@ -18,7 +18,7 @@ from hookwhy.diagnose.rules.run_failures import (
     refusal_in_words,
     strict_exit,
 )
-from hookwhy.diagnose.rules.run_inputs import cached_input_issue, missing_field, wrong_input
+from hookwhy.diagnose.rules.run_inputs import cached_input_issue, missing_field, split_path, wrong_input
 from hookwhy.diagnose.rules.run_replies import lost_status, reply_findings
 from hookwhy.diagnose.rules.run_timing import cut_off, held_output, held_to_the_end
 from hookwhy.model.hooks import Effect, Finding, RunStatus
@@ -52,7 +52,9 @@ def _findings(run: JudgedRun) -> Iterator[Finding]:
     ):
         yield cause
         return
-    if issues := reply_findings(run):
+    if cause := split_path(run):
+        yield cause
+    elif issues := reply_findings(run):
         yield from issues
     elif known:  # a variable that the agent never sets is not for the user to set
         yield (wrong_input(run) if known.code == NO_VARIABLE.code else None) or known
