@@ -370,6 +370,14 @@ def test_a_hook_that_has_not_run_is_pointed_to_the_command_option(run, history):
     assert "--command" not in run("replay", "tool:Edit", code=1).said
 
 
+def test_a_hook_that_is_left_out_is_named_and_a_reason_is_shown_once(run, recorder, settings, script):
+    settings("./gone.sh", script("guard.sh", "echo Not $((2 + 3)) >&2; exit 2"))
+    one_run(recorder, "./gone.sh"), one_run(recorder)
+    settings("./guard.sh")
+    assert "`gone.sh`: Claude Code would not run it now" in run("replay", "event:PreToolUse", "-y").said
+    assert run("replay", "hook:guard", "-y").stdout.count("Not 5") == 1
+
+
 def test_a_hook_from_settings_that_lasted_for_one_session_is_run_as_recorded(run, recorder, settings, project):
     settings("exit 2")
     file = (project / ".claude" / "settings.json").rename(project / "argument.json")

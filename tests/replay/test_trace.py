@@ -154,6 +154,13 @@ def test_a_shell_with_arguments_or_a_computed_text(command):
     assert ending(traced) == ending(tried(command)) and traced["trace"][-1]["text"] == "exit 2"
 
 
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_a_long_payload_does_not_hide_the_rest_of_its_line(shell):
+    script("hook", f'#!/bin/{shell}\ninput=$(cat)\n: "$input" after\n')
+    result = tried("./hook", "--trace", "--set", "tool_input.description=" + "It's long. " * 30)
+    assert result["trace"][-1]["text"] == ": '<payload>' after"
+
+
 def test_a_syntax_error_quotes_the_text_as_it_was_written():
     assert ending(tried("bash -c fi", "--trace")) == ending(tried("bash -c fi"))
 

@@ -46,6 +46,10 @@ _NOTICED = {
     "exit_code": "exit code",
 }
 _LOST_REFUSALS = ("wrong-exit-code", "wrong-reply-shape", "wrong-stream")  # in a run that failed open
+_MEANINGS = {
+    "no longer refuses": "Its refusal had no effect before. Now it does not try to refuse, so this still goes ahead.",
+    "no longer fails": "The hook now ends without an error. What the agent does is the same.",
+}
 _CONTEXT_LINES = 3
 _MOST_LINES = 2000  # of each side: aligning them takes quadratic time
 
@@ -56,6 +60,7 @@ def describe_replay(replay: Replay, when: TimeFormat, with_plan: bool = True) ->
     about = (("Command", replay.command), ("Folder", short_path(replay.cwd)), ("Edited", ", ".join(replay.edits)))
     summary = non_empty(
         Prose(f"Not replayed: {replay.skipped}.") if replay.skipped else None,
+        Prose(_MEANINGS.get(other_difference(replay) or "", "")),
         warnings(replay.notes) if with_plan else None,
     )
     after = replay.after
@@ -64,12 +69,12 @@ def describe_replay(replay: Replay, when: TimeFormat, with_plan: bool = True) ->
         change_mark(replay),
         joined(joined(replay.event_name, replay.tool, separator=" "), one_line(replay.summary, 120), separator="  "),
         joined(replay.agent, when(replay.at) if replay.at else None, original),
-        summary=[*summary, *non_empty(_comparison(replay.before, after), Findings(after.findings))]
+        summary=[*summary, *non_empty(_comparison(replay.before, after), Findings(after.findings, replay.project))]
         if after
         else summary,
         sections=[
-            *(section("Trace", *trace_blocks(after, replay.project)) if after else ()),
             *(section("Replay", facts(about)) if with_plan else ()),
+            *(section("Trace", *trace_blocks(after, replay.project)) if after else ()),
         ],
     )
 
@@ -107,7 +112,8 @@ def change_mark(replay: Replay) -> Mark:
     glyph, tone = _CHANGES[replay.change]
     if detail := other_difference(replay):
         return (f"! {detail}", Tone.BAD) if replay.changed else (f"≈ {detail}", Tone.NOTABLE)
-    return f"{glyph} {replay.change}", tone
+    still_fails = replay.change is ReplayChange.UNCHANGED and replay.after and replay.after.crashed
+    return f"{glyph} {replay.change}", Tone.WARNING if still_fails else tone
 
 
 def other_difference(replay: Replay) -> str | None:
@@ -147,13 +153,15 @@ def _comparison(before: RunResult, after: RunResult) -> Comparison:
         ("took", (duration(before.duration_ms), Tone.QUIET), (duration(after.duration_ms), Tone.QUIET), False),
     ]
     texts = {
-        "hook": (before.command, after.command) if before.command != after.command else ("", ""),
+        "hook": (before.command, after.command) if after.command not in (before.command, None) else ("", ""),
         "reason": (before.reason, after.reason),
         "context": (before.context, after.context),
         "new input": (new_input(before), new_input(after)),
         "stdout": (before.stdout, after.stdout),
         "stderr": (before.stderr, after.stderr),
     }
+    if all((side.reason or "").strip() == side.stderr.strip() for side in (before, after)):
+        del texts["stderr"]
     diffs = [(label, diff_lines(old or "", new or "")) for label, (old, new) in texts.items() if old or new]
     return Comparison(values, diffs)
 

@@ -66,8 +66,8 @@ def run_result(invocation: Invocation, fired: Fired, config: Config) -> RunResul
     side = RunResult(command=entry.text, **own).cleaned(clean)
     if fired.trace:
         given = (*fired.variables, *invocation.agent.given_values(invocation.context))
-        context = f"{invocation.payload.decode(errors='replace')}\n{command_line(entry)}"
-        side = replace(side, trace=trace_lines.masked(fired.trace, Masker(config.patterns), context, given))
+        masker, payload = Masker(config.patterns), invocation.payload.decode(errors="replace")
+        side = replace(side, trace=trace_lines.masked(fired.trace, masker, payload, command_line(entry), given))
     masked = replace(outcome, stdout=side.stdout, stderr=side.stderr)
     if masked != outcome:  # a finding quotes a piece of the output, in which a secret could not be recognised
         verdict = replace(verdict, issues=invocation.agent.judge(invocation.event, masked, entry).issues)

@@ -21,7 +21,7 @@ INLINE_PYTHON = ("<string>", "<stdin>")  # what Python calls a text that has no 
 _SHELL_ERROR = re.compile(r"(.+?): (?:-c: )?(?:line )?(\d{1,9}): ")
 _ENDS_THE_SHELL = re.compile(r"unbound variable|parameter not set|[Bb]ad substitution")
 _PASSED = re.compile(r"(?:except|with|async with)\b")
-_MOST_WATCHED = 20
+_MOST_WATCHED, _LONGEST_SHOWN_PAYLOAD = 20, 300
 
 
 def secret_names(code: str) -> list[str]:
@@ -105,16 +105,19 @@ def _of_inline_code(number: int, caller: TraceLine | None, texts: Sequence[Scrip
     return [TraceLine(path, line_of_inline_code(command, number), text)] if text else []
 
 
-def masked(trace: Trace, masker: Masker, context: str, variables: Iterable[tuple[str, str]]) -> Trace:
+def masked(trace: Trace, masker: Masker, payload: str, command: str, variables: Iterable[tuple[str, str]]) -> Trace:
     """Mask a trace and shorten its lines.
 
-    A secret in `context`, a variable or one line is masked in every line, and so is a piece that was cut from it.
+    A secret in the payload, the command, a variable or one line is masked in every line, as is a piece cut from it.
     """
-    secrets = [*masker.all_secrets_in(context), *masker.all_secrets_in("\n".join(line.text for line in trace.lines))]
+    texts = [line.text for line in trace.lines]
+    secrets = [*masker.all_secrets_in(f"{payload}\n{command}"), *masker.all_secrets_in("\n".join(texts))]
+    if len(whole := payload.strip()) > _LONGEST_SHOWN_PAYLOAD:  # scripts pass it on in line after line
+        texts = [each.replace(whole, "<payload>").replace(whole.replace("'", "'\\''"), "<payload>") for each in texts]
     for name, value in variables:
         if found := masker.all_secrets_in(f"{name}={shlex.quote(value)}"):
             secrets += [value, value.replace("'", "'\\''")] * ("'" in value) + found  # as bash quotes it
     known, pieces = distinctive(secrets), Pieces(secrets)
-    texts = (apply(text := masker.mask(line.text, known)[0], list(pieces.find(text)))[0] for line in trace.lines)
+    texts = [apply(text := masker.mask(each, known)[0], list(pieces.find(text)))[0] for each in texts]
     shown = (one_line(well_formed(text), WIDEST) for text in texts)
     return replace(trace, lines=tuple(replace(line, text=next(shown)) for line in trace.lines))

@@ -12,6 +12,7 @@ from textwrap import indent
 import click
 
 from hookwhy.config.home import Home
+from hookwhy.diagnose.wording import hook_name
 from hookwhy.present import replay as present
 from hookwhy.present.labels import ID
 from hookwhy.present.replay import ReplayFields
@@ -29,18 +30,18 @@ from hookwhy_console.cli import changes
 from hookwhy_console.cli.common import FilterCommand, confirm, filter_argument, print_json, reading, say
 from hookwhy_console.cli.firing import firing_options, interruptible, trace_option
 from hookwhy_console.cli.render.description import print_description
-from hookwhy_console.cli.render.findings import line
+from hookwhy_console.cli.render.findings import line, prose
 from hookwhy_console.cli.render.table import TextColumn, print_table
 
 COLUMNS = [
     TextColumn(ReplayFields.original),
-    TextColumn(ID.named("REPLAY"), spare=1),
-    TextColumn(ReplayFields.before),
-    TextColumn(ReplayFields.after),
-    TextColumn(ReplayFields.change, spare=2),
+    TextColumn(ID.named("REPLAY"), spare=3),
+    TextColumn(ReplayFields.before, spare=2),
+    TextColumn(ReplayFields.after, spare=1),
+    TextColumn(ReplayFields.change),
     TextColumn(ReplayFields.event, least=10, spare=4),
-    TextColumn(ReplayFields.hook, least=16, spare=3),
-    TextColumn(ReplayFields.summary, least=20),
+    TextColumn(ReplayFields.hook, least=14),
+    TextColumn(ReplayFields.summary, least=16),
     TextColumn(ReplayFields.reason, least=24, spare=5),
 ]
 
@@ -114,9 +115,8 @@ def command(
         _announce(runnable, selection.note)
         if not yes:
             confirm(f"Hooks can have side effects. Run {'it' if len(runnable) == 1 else f'all {len(runnable):,}'}?")
-    changes.warn(
-        dict.fromkeys(note for plan in plans if plan.invocation and not plan.entry for note in plan.draft.notes)
-    )
+    left_out = (plan.draft for plan in plans if plan.invocation and not plan.entry)
+    changes.warn(dict.fromkeys(f"{hook_name(each.command)}: {note}" for each in left_out for note in each.notes))
     in_full = len(plans) == 1 or ((selection.by_id or trace) and not as_json)
     total, notable, cancel = present.ReplayTotals(), [], threading.Event()
     with interruptible(cancel):
@@ -135,7 +135,7 @@ def command(
             for reason, times in Counter(plan.draft.skipped for plan in plans if plan.draft.skipped).items():
                 say(f"{times:,} skipped: {reason}")
         if len(plans) > 1:
-            click.echo("\n" * (not as_json and bool(notable or in_full)) + str(total), err=as_json)
+            click.echo("\n" * (not as_json and bool(notable or in_full)) + "\n".join(prose(str(total))), err=as_json)
     if check:
         _check(total.counts)
     return None

@@ -51,8 +51,8 @@ def render(description: Description, full: bool = False, payload: str | None = N
     if description.headline:
         parts = [hanging([(text((word[0], f"{tone}.strong")), prose(description.headline, Tone.STRONG))])]
     else:
-        subject, context = f"  {description.subject}  ", description.context
-        parts = [text((word, f"{tone}.strong"), (subject, Tone.STRONG), (context, Tone.QUIET))]
+        parts = [text((word, f"{tone}.strong"), (f"  {description.subject}", Tone.STRONG))]
+        parts += [text((description.context, Tone.QUIET))] * bool(description.context)
     if description.outcome:
         parts.append(indented(prose(description.outcome)))
     for block in description.summary:
@@ -137,7 +137,7 @@ def _add_diff(table: rich.table.Table, title: str, lines: Sequence[DiffLine]) ->
     differs = any(line.differs for line in lines)
     for index, line in enumerate(lines[:_DIFF_LINES]):
         if line.before is None and line.after is None:
-            sides = [text(("  ⋯", Tone.FAINT))] * 2
+            sides: Parts = [text(("  ⋯", Tone.FAINT))] * 2
         elif line.differs:
             sides = [
                 _changed("-", line.before, line.after, Tone.BAD),
@@ -150,11 +150,11 @@ def _add_diff(table: rich.table.Table, title: str, lines: Sequence[DiffLine]) ->
         table.add_row(BLANK, text((f"… {count(len(lines) - _DIFF_LINES, 'more line')}", Tone.QUIET)))
 
 
-def _changed(sign: str, line: str | None, other: str | None, tone: Tone) -> Text:
-    """Return the line with the words that the other side lacks in bold."""
+def _changed(sign: str, line: str | None, other: str | None, tone: Tone) -> RenderableType:
+    """Return the line behind its sign. Where the other side has a line too, the words that differ are coloured."""
     if line is None:
         return BLANK
-    words, others = line[:1000].split(" "), (other or "")[:1000].split(" ")
+    words, others = line[:1000].split(" "), (line if other is None else other)[:1000].split(" ")
     same = {a + i for a, _, size in SequenceMatcher(None, words, others).get_matching_blocks() for i in range(size)}
-    spans = [(f" {word}", tone if index in same else f"{tone}.strong") for index, word in enumerate(words)]
-    return text((sign, tone), *spans, ("…" if len(line) > 1000 else "", tone))
+    spans = [(" " * bool(n) + word, Tone.PLAIN if n in same else f"{tone}.strong") for n, word in enumerate(words)]
+    return hanging([(text((sign, f"{tone}.strong")), text(*spans, ("…" if len(line) > 1000 else "", tone)))])

@@ -143,9 +143,11 @@ class ReplayScreen(RunningScreen):
         self.action_run(traced=True)
 
     def action_run(self, traced: bool = False) -> None:
+        if not self._shown or self.is_launching:
+            return
         if not self._command.text.strip():
             self.set_focus(self._command)
-        elif self._shown and not self.is_launching:
+        else:
             self.set_focus(self.pane)
             self.launch(partial(self._run, traced=traced))
 
