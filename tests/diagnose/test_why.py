@@ -119,7 +119,9 @@ def test_with_no_argument_it_says_that_the_hook_has_changed_since(stage):
     (run,) = play.runs
     assert "Since then" not in invoke("why").stdout
     script(guard, "#!/bin/sh\necho Blocked >&2; exit 2\n")
-    assert f"Since then, guard.sh has been edited. To try it again: hookwhy replay {run.id[:8]}" in invoke("why").stdout
+    assert (
+        f"Since then, guard.sh has been edited.\nTo try it again: hookwhy replay {run.id[:8]}" in invoke("why").stdout
+    )
 
 
 @pytest.mark.parametrize(

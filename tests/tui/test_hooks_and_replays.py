@@ -74,6 +74,13 @@ async def test_t_shows_the_lines_that_a_replay_ran(home, shop):
         await user.until(lambda: pane.vertical_scrollbar.position == pane.max_scroll_y > 0)
 
 
+async def test_a_key_that_comes_before_the_plan_does_not_enter_the_command(home, shop, monkeypatch):
+    monkeypatch.setattr("hookwhy_console.tui.screens.replay.ReplayScreen.on_mount", lambda _: None)
+    async with console(home, clock=lambda: NOW) as user:
+        await user.press("2", "r", "t", "t")
+        assert user.app.screen.query_one("#command").text == "" and user.app.screen.pane.has_focus
+
+
 async def test_another_hook_can_be_tried_on_an_event_that_none_answered(home, shop):
     async with console(home, clock=lambda: NOW) as user:
         await user.press("j", "enter")

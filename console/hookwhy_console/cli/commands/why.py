@@ -49,12 +49,10 @@ def command(words: tuple[str, ...], as_json: bool) -> None:
     if not words and isinstance(record, Run | Event):
         hint = Prose(f"In full: hookwhy why {record.id[:SHORT_ID]}", Tone.QUIET)
         hooks = details.explanation.hooks if details.explanation else ()
-        changed = [
-            Prose(f"Since then, {each.changed}. To try it again: hookwhy replay {record.id[:SHORT_ID]}", Tone.NOTABLE)
-            for each in hooks
-            if each.changed and each.run and each.run.id == record.id
-        ]
-        description = replace(description, sections=section("", *changed, hint))
+        changes = [each.changed for each in hooks if each.changed and each.run and each.run.id == record.id]
+        said = [f"Since then, {each}." for each in changes]
+        said += [f"To try it again: hookwhy replay {record.id[:SHORT_ID]}"] * bool(said)
+        description = replace(description, sections=section("", *(Prose(each, Tone.NOTABLE) for each in said), hint))
     if isinstance(details.record, RunDetail) and needs_trace(details.record):
         offer = Prose(f"To see the lines that it runs: hookwhy replay {record.id[:SHORT_ID]} --trace", Tone.QUIET)
         description = replace(description, sections=[*description.sections, *section("", offer)])
