@@ -31,10 +31,11 @@ def findings(event, command):
         ("PostToolUse", f"cat $({PATH})", "at its space", f'cat "$({PATH})"'),
         ("PostToolUse", "echo 'a.py:1: bad'; exit 2", "objected, and not why", "echo 'a.py:1: bad' >&2; exit 2"),
         ("Stop", TESTS, "If it meant to block, exit 2", f"({TESTS}) >&2 || exit 2"),
+        ("PostToolUse", TESTS, "which the model did not get", f"({TESTS}) >&2 || exit 2"),
         ("PreToolUse", "timeout 0.01 sleep 60", "the time has run out", "timeout 60 true"),
         ("PreToolUse", CODE + '"dict(a=1).get("a")"', "the shell removes", CODE + "\"dict(a=1).get('a')\""),
     ],
-    ids=["xargs", "unquoted", "report", "tests", "timeout", "quotes"],
+    ids=["xargs", "unquoted", "report", "tests at the end", "tests after a tool", "timeout", "quotes"],
 )
 def test_the_cause_is_named_and_its_fix_ends_it(event, faulty, says, corrected):
     (finding,) = findings(event, faulty)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 
 from hookwhy.agents.common.fields import text_at
 from hookwhy.agents.common.reply import parse_object
@@ -109,6 +110,9 @@ def failure(run: JudgedRun) -> Finding | None:
             fix = f"An exception does not block. In place of that one, {how}"
         finding = run.failed(codes.FAILED_OPEN, what, fix)
         return finding if crashed else run.finding(codes.FAILED_OPEN, finding.message, fix, Severity.WARNING)
+    if _report_is_unheard(run):
+        message = f"{run.name} exited 1 with the report of a check, which the model did not get."
+        return run.finding(codes.HOOK_FAILED, message, "To give it to the model, write `CHECK >&2 || exit 2`.")
     # Exit 2 is how a hook shows the user a note, and `test -f x && do-it` exits 1 when it has nothing to do.
     is_deliberate = outcome.exit_code == 2 or (outcome.exit_code == 1 and not outcome.stderr.strip())
     is_deliberate &= not re.fullmatch(r"\S+: \d+: .*", run.errors.strip())  # dash's own failures are status 2
@@ -118,6 +122,14 @@ def failure(run: JudgedRun) -> Finding | None:
         return None
     fix = repair if run.agent.joint_runs else "Fix the error, or exit 0 where there is nothing to report."
     return run.failed(codes.HOOK_FAILED, what, fix)
+
+
+def _report_is_unheard(run: JudgedRun) -> bool:
+    """Whether a check failed to no effect, where exit 2 would have given its report to the model."""
+    if run.verdict.effect is not Effect.PROCEEDED or run.verdict.context or run.in_background:
+        return False
+    with_exit_2 = replace(run.outcome, exit_code=2, stdout="", stderr="report")
+    return failed_with_a_check(run) and run.agent.judge(run.event, with_exit_2, run.entry).effect is Effect.FEEDBACK
 
 
 def _with_a_trace(run: JudgedRun) -> str:
