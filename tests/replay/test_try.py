@@ -181,3 +181,13 @@ def test_a_given_command_has_the_variables_of_the_plugin_around_it(project, is_p
         write(project / ".claude-plugin/plugin.json", {"name": "kit"})
     done = invoke("try", "claude", "PreToolUse", "--json", "--", 'if [ -d "$CLAUDE_PLUGIN_ROOT" ]; then exit 2; fi')
     assert json.loads(done.stdout)["effect"] == effect
+
+
+@pytest.mark.parametrize(
+    ("command", "effect", "said"),
+    [("ls", "proceeded", "`Bash(git push *)` does not cover"), ("ls $DIR", "blocked", "cannot fully read")],
+)
+def test_a_condition_that_does_not_match_is_explained(run, settings, command, effect, said):
+    settings(("Bash", {"command": "exit 2", "if": "Bash(git push *)"}))
+    assert said in run(*PUSH[:6], f"tool_input.command={command}", "--expect", effect).stdout
+    assert "condition" not in run(*PUSH, "--expect", "blocked").stdout

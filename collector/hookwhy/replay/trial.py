@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hookwhy.agents.base import Agent
+from hookwhy.agents.common.conditions import has_words_of
 from hookwhy.agents.common.routing import HookReply
 from hookwhy.agents.common.subfolders import subfolder_note
 from hookwhy.agents.common.suggest import event_of_kind, nearest_event, nearest_tool
@@ -163,12 +164,21 @@ def joint_reply(effect: Effect, results: Sequence[RunResult]) -> Json:
 
 def trial_description(trial: Trial, effect: Effect, sides: Sequence[RunResult], masker: Masker) -> Description:
     event = replace(trial.invocation.event, summary=masker.mask(trial.invocation.event.summary)[0])
-    skipped = [(replace(entry, command=masker.mask(entry.command)[0]), why) for entry, why in trial.passed_over]
+    skipped = [(replace(e, command=masker.mask(e.command)[0]), masker.mask(why)[0]) for e, why in trial.passed_over]
     results = list(zip(trial.hooks, sides, strict=False))
     left = (replace(entry, command=masker.mask(entry.command)[0]) for entry in trial.hooks[len(sides) :])
     skipped += [(entry, "an earlier hook had decided") for entry in left]
-    unread = [entry for entry, result in results if _is_unread(trial.invocation.agent, entry, result)]
-    return describe_trial(event, effect, results, skipped, trial.invocation.context.project, unread)
+    remarked = [(entry, result, list(_remarks(trial.invocation, entry, result))) for entry, result in results]
+    return describe_trial(event, effect, remarked, skipped, trial.invocation.context.project)
+
+
+def _remarks(invocation: Invocation, entry: HookEntry, result: RunResult) -> Iterator[str]:
+    agent, event = invocation.agent, invocation.event
+    has_condition = event.tool == agent.shell_tool and not agent.selects(entry, replace(event, summary=""))
+    if has_condition and not has_words_of(str(entry.options.get("if")), event):
+        yield f"Its condition does not match, but {agent.title} runs it for a command that it cannot fully read."
+    if _is_unread(agent, entry, result):
+        yield f"The model never gets this text after exit 0 on {entry.event}."
 
 
 def _is_unread(agent: Agent, entry: HookEntry, result: RunResult) -> bool:
@@ -197,7 +207,7 @@ def _why_not(invocation: Invocation, entry: HookEntry) -> str:
     if event.subject is not None and not agent.matches(entry.matcher, event.subject, entry.event):
         return f"its matcher `{entry.matcher}` does not match {event.subject}"
     if entry.event != IN_PROCESS and not agent.selects(entry, event):
-        return "its condition is not met"
+        return f"its condition `{entry.options.get('if')}` does not cover this call"
     if not can_run(entry):
         return f"only the agent can run a hook of type {entry.type}"
     return "the same command is run once"

@@ -31,9 +31,12 @@ def meets_condition(
 
 def may_meet_condition(rule: str, event: EventInfo) -> bool:
     """Whether a stored call, whose summary is one line and may be cut, leaves it open that the rule covered it."""
-    tool, _, pattern = rule.removesuffix(")").partition("(")
-    has_words = all(word in event.summary for word in re.split(r"[\s*:]+", pattern))
-    return tool == event.tool and (has_words or re.search("[$`…]", event.summary) is not None)
+    is_unclear = re.search("[$`…]", event.summary) is not None
+    return rule.partition("(")[0] == event.tool and (is_unclear or has_words_of(rule, event))
+
+
+def has_words_of(rule: str, event: EventInfo) -> bool:
+    return all(word in event.summary for word in re.split(r"[\s*:]+", rule.removesuffix(")").partition("(")[2]))
 
 
 def simple_commands(text: str) -> list[str]:
