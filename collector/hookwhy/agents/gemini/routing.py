@@ -1,17 +1,21 @@
 """How Gemini CLI merges the replies of several hooks, in the order of the settings, and where their output goes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hookwhy.agents.common.fields import text_at
 from hookwhy.agents.common.reply import trim
-from hookwhy.agents.common.routing import Delivery, HookReply, Routing, in_settings_order
+from hookwhy.agents.common.routing import NO_REQUEST, Delivery, HookReply, Routing, in_settings_order
 from hookwhy.agents.gemini.verdicts import parse_reply
 from hookwhy.model.decisions import Audience, OutputPart
 from hookwhy.model.hooks import Effect, EventInfo, Json, Kind, RunStatus
 
 _LAST_WINS = ("BeforeModel", "AfterModel")
 _FIELDS = {Effect.BLOCKED: "decision", Effect.STOPPED: "continue"}
+_UNREAD: dict[tuple[str | None, str | None], str] = {  # by event and subject
+    ("SessionStart", "clear"): "Gemini CLI does not pass it on after /clear",
+    ("AfterTool", "complete_task"): f"this call ends the subagent, and {NO_REQUEST}",
+}
 
 
 class GeminiRouting(Routing):
@@ -32,12 +36,23 @@ class GeminiRouting(Routing):
         rewrites = [index for index in in_settings_order(replies) if replies[index].verdict.updated_input is not None]
         return rewrites[::-1] if any(replies[index].position is None for index in rewrites) else rewrites[-1:]
 
+    def parts(self, event: EventInfo, reply: HookReply) -> Iterator[OutputPart]:
+        for part in super().parts(event, reply):
+            is_in_doubt = (event.name, event.subject, part.audience) == ("SessionStart", "resume", Audience.MODEL)
+            yield (
+                replace(part, note="with -p; in a terminal, the resumed history may replace it")
+                if is_in_doubt
+                else part
+            )
+
     def other_part(self, event: EventInfo, reply: HookReply, part: OutputPart) -> OutputPart:
         if part.text == _output(reply).get("systemMessage"):
             return replace(part, audience=Audience.USER)
         return super().other_part(event, reply, part)
 
     def deliver(self, delivery: Delivery) -> None:
+        if note := _UNREAD.get((delivery.event.name, delivery.event.subject)):
+            delivery.drop(note)
         if any(reply.verdict.effect in (Effect.BLOCKED, Effect.FEEDBACK) for reply in delivery.replies):
             delivery.drop("a hook refused, so the model gets only the reasons")
             if delivery.event.kind in (Kind.PRE_TOOL, Kind.POST_TOOL, Kind.STOP):

@@ -31,6 +31,8 @@ class QwenRouting(Routing):
         event, replies, effect = delivery.event, delivery.replies, delivery.effect
         if event.name == "UserPromptSubmit" and effect is Effect.BLOCKED:
             delivery.drop(NO_REQUEST)
+        elif event.kind is Kind.SUBAGENT_START:
+            delivery.drop("a new subagent gets it only if its own prompt has ${hook_context}, as no built-in one does")
         elif event.kind is not Kind.PERMISSION:
             final, reason = decide(event.name or "", _merged(event, replies))
             told = (reason or "") if effect in (Effect.BLOCKED, Effect.FEEDBACK) and final in _ACTS else ""
