@@ -2,15 +2,19 @@
 
 import json
 import os
+import subprocess
+import sys
 
 import pytest
 
 from hookwhy import agents
+from hookwhy.agents.claude import places
 from hookwhy.capture.spec import SOURCES_VARIABLE, STARTUP_VARIABLE
+from hookwhy.diagnose.results import DROPPED
 from hookwhy.model.hooks import HookEntry, RunStatus
 from tests.support.hook_files import PRELUDE, on, write
 from tests.support.recording import Recorder
-from tests.support.stage import diagnosed, printed
+from tests.support.stage import diagnosed, invoke, printed
 
 UNDER_RUN = {STARTUP_VARIABLE: "0" * 14}
 FILES = {
@@ -161,3 +165,93 @@ def test_a_hook_that_waits_for_its_turn_has_not_failed_to_fire(configure, status
     _, second = record(recorder, sent)
     assert ("still running" in second["skipped"]) == bool(status)
     assert counts() == [(1, None), (0, silence)]
+
+
+@pytest.mark.parametrize(("seconds", "is_sure"), [(5, False), (-5, True)], ids=["after", "before"])
+def test_a_hook_may_have_run_if_a_record_was_dropped_after_its_event(configure, home, seconds, is_sure):
+    hooks = {"PreToolUse": on("guard", "quiet") + on("edits", matcher="Edit"), "Stop": on("bye")}
+    recorder = configure("claude", hooks)
+    os.utime(write(home.dropped, "."), (recorder.at / 1e6 + seconds,) * 2)
+    _, quiet, _ = record(recorder, call("claude"), "guard")
+    assert quiet["skipped"] == ("it matched, and no run was recorded" if is_sure else f"it matched, and {DROPPED}")
+    silences = [silence for _, silence in counts()]
+    assert silences == [None, "did_not_fire" if is_sure else "not_recorded", "not_recorded", "not_recorded"]
+
+
+def test_an_empty_spool_file_counts_as_such_a_drop(configure, home):
+    recorder = configure("claude", {"PreToolUse": on("guard", "quiet")})
+    recorder.run(call("claude"), "guard", env=UNDER_RUN)
+    recorder.store()
+    os.utime(write(home.spool / "1-empty", ""), (0, 0))
+    assert printed("hooks")[1]["why"] == f"1 event matched and no run was recorded: {DROPPED}"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_only_the_events_that_were_tapped_count_against_a_hook(configure, order):
+    recorder = configure("claude", {"PreToolUse": on("guard", "quiet")})
+    for session, env, commands in [("witnessed", {}, []), ("tapped", UNDER_RUN, ["guard"])][::order]:
+        for command in "ab":
+            record(recorder, call("claude", command, session_id=session), *commands, env=env)
+    assert printed("hooks")[1]["why"] == (
+        "it did not fire, 2 times, though its event came and matched; "
+        "on 2 other events, a run may not have been recorded"
+    )
+
+
+@pytest.mark.parametrize(
+    ("event", "exit_code", "is_left_out"),
+    [("PreToolUse", 2, True), ("PreToolUse", 0, False), ("PostToolUse", 2, False)],
+)
+def test_a_managed_block_keeps_claudes_other_hooks_from_starting(
+    configure, scratch, monkeypatch, event, exit_code, is_left_out
+):
+    monkeypatch.setattr(places, "MANAGED_FOLDER", scratch / "managed")
+    write(scratch / "managed/managed-settings.json", {"hooks": {event: on("policy")}})
+    recorder, sent = configure("claude", {event: on("mine")}), call("claude", hook_event_name=event)
+    recorder.run(sent, "policy", exit_code, stderr="No", env=UNDER_RUN)
+    _, mine = record(recorder, sent)
+    assert (mine["skipped"] == "an earlier hook had decided, so Claude Code left the rest out") == is_left_out
+    assert (0, "no_match" if is_left_out else "did_not_fire") in counts()
+
+
+def test_install_is_not_offered_for_a_managed_hook(user_home, scratch, monkeypatch):
+    write(user_home / ".qwen/settings.json", {})
+    write(scratch / "system.json", {"hooks": {"PreToolUse": on("policy")}})
+    monkeypatch.setenv("QWEN_CODE_SYSTEM_SETTINGS_PATH", str(scratch / "system.json"))
+    (hook,) = printed("hooks", "agent:qwen")
+    assert hook["why"].endswith("it is in the managed settings, whose hooks only `hookwhy run` records")
+
+
+def test_a_plugin_on_copilots_command_line_is_listed_without_run(configure, project):
+    write(project / "kit/plugin.json", {"name": "kit"})
+    write(project / "kit/hooks.json", {"hooks": {"PreToolUse": on("guard")}})
+    recorder, env = configure("copilot", {}), {"COPILOT_PROJECT_DIR": str(project)}
+    argv = [sys.executable, "-c", "print(flush=True); input()", "--plugin-dir", "kit"]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        recorder.pid = process.pid
+        during = record(recorder, call("copilot"), env=env)
+        process.communicate(b"\n")
+    assert record(recorder, call("copilot", "pwd"), env=env) == during
+    assert [(hook["plugin"], hook["silence"], hook["matched"]) for hook in printed("hooks")] == [("kit", "unseen", 2)]
+
+
+@pytest.mark.parametrize("is_edited", [True, False])
+def test_why_says_that_an_opencode_plugin_has_been_edited_since(home, project, is_edited):
+    plugin = write(project / ".opencode/plugins/guard.js", "export const Guard = async () => ({})\n")
+    recorder = Recorder(home, "opencode")
+    sent = {"session_id": "s", "cwd": str(project), "hook_event_name": "plugin.failed"}
+    recorder.run(sent, "(plugins: guard.js)", 1, stderr="SyntaxError: Unexpected token")
+    recorder.store()
+    plugin.write_text(plugin.read_text() + "// fixed\n" * is_edited)
+    assert ("Since then, .opencode/plugins/guard.js has been edited." in invoke("why").stdout) == is_edited
+
+
+@pytest.mark.parametrize(("seconds", "is_later"), [(5, True), (-5, False)])
+def test_why_says_that_the_script_of_an_imported_run_has_been_saved_since(configure, project, seconds, is_later):
+    recorder = configure("claude", {"PreToolUse": on("sh guard.sh")})
+    seen = recorder.run(call("claude"), "sh guard.sh", 1, stderr="Broken")
+    seen.imported, seen.env = True, {}
+    recorder.store()
+    os.utime(write(project / "guard.sh", "exit 0\n"), (recorder.at / 1e6 + seconds,) * 2)
+    assert ("Since then, guard.sh has been saved again." in invoke("why").stdout) == is_later

@@ -6,6 +6,7 @@ import pytest
 
 from hookwhy.ingest.service import stages
 from hookwhy.ingest.service.writer import Writer
+from hookwhy.model.hooks import RunStatus
 from hookwhy.util.text import iso, now
 from tests.support.hook_files import on, write
 from tests.support.recording import Recorder, collector_held, payload
@@ -284,3 +285,45 @@ def test_the_current_session_is_the_one_in_the_environment(call, monkeypatch):
 def test_status_names_an_agent_that_is_newer_than_the_tested_one(call, version, is_newer):
     call.record(None).refuse(DENIED, BY_RULE | {"version": version})
     assert (f"Claude Code {version} is newer than 2.1.358" in invoke("status").stdout) == is_newer
+
+
+@pytest.mark.parametrize(
+    ("agent", "event", "fields", "seen"),
+    [
+        ("gemini", "SessionStart", {"source": "startup"}, "Note"),
+        ("gemini", "SessionStart", {"source": "clear"}, None),
+        ("gemini", "AfterTool", {"tool_name": "invoke_agent"}, "Note"),
+        ("gemini", "AfterTool", {"tool_name": "complete_task"}, None),
+        ("codex", "SubagentStart", {"agent_type": "default"}, "Note"),
+        ("qwen", "SubagentStart", {"agent_type": "general-purpose"}, None),
+    ],
+)
+def test_context_that_an_agent_accepts_and_does_not_send(call, agent, event, fields, seen):
+    recorder, reply = Recorder(call.home, agent), specific(event, additionalContext="Note")
+    recorder.run({"session_id": "s", "hook_event_name": event} | fields, "echo", stdout=json.dumps(reply))
+    recorder.store()
+    assert [run["model_saw"] for run in printed("log")] == [seen]
+
+
+@pytest.mark.parametrize(
+    ("status", "headline"),
+    [
+        (RunStatus.CANCELLED, "The user interrupted `touch a` while its hooks were running."),
+        (RunStatus.EXITED, "The user refused `touch a` at the permission prompt."),
+    ],
+)
+def test_esc_during_a_hook_is_no_answer_at_the_prompt(call, status, headline):
+    call.record().recorder.run(call.sent, "slow", status=status)
+    call.recorder.store()
+    call.refuse("The user doesn't want to proceed with this tool use.", {"toolDenialKind": "user-rejected"})
+    (event,) = printed("events", "event:pre_tool")
+    assert printed("why", event["id"])[0]["headline"] == headline
+
+
+@pytest.mark.parametrize(("source", "has_note"), [("resume", True), ("startup", False)])
+def test_why_doubts_the_context_of_a_resumed_gemini_session(call, source, has_note):
+    recorder, reply = Recorder(call.home, "gemini"), json.dumps(specific("SessionStart", additionalContext="Note"))
+    seen = recorder.run({"session_id": "s", "hook_event_name": "SessionStart", "source": source}, "echo", stdout=reply)
+    recorder.store()
+    (part,) = printed("why", seen.id)[0]["output"]
+    assert (part["audience"], "history may replace it" in (part["note"] or "")) == ("model", has_note)

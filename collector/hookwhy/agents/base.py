@@ -106,6 +106,8 @@ class Agent(ABC):
     matcher_rules: ClassVar[MatcherRules | None] = None  # None: a matcher is one exact name
     runs_identical_hooks: ClassVar[bool] = False  # the same command configured twice runs twice
     names_hooks: ClassVar[bool] = False  # equal commands are two hooks if their names differ, whatever their source
+    batches_calls: ClassVar[bool] = False  # parallel calls share a key, and each hook sees them all before the next
+    managed_first: ClassVar[tuple[Kind, ...]] = ()  # on these, a managed hook's block keeps all others from starting
     hooks_follow_cd: ClassVar[bool] = False  # hooks start in the folder that the model last moved to
     mcp_env_key: ClassVar[str] = "env"  # where the entry of an MCP server has its variables
     joint_runs: ClassVar[str | None] = None  # a clause, for an agent whose hooks are code in it and share one run
@@ -130,6 +132,8 @@ class Agent(ABC):
     closed_sets: ClassVar[ClosedSets] = NOT_KNOWN
     installer: "Callable[[], Installer]" = lazy(".common.installing:Installer", method=True)
     transcript: ClassVar["type[TranscriptReader] | None"] = None
+    # Given its command line and its folder: the flags that add hooks, where those hooks leave no other sign.
+    source_flags: "Callable[[Sequence[str], str], list[str]] | None" = None
     mcp_protocol: ClassVar["McpProtocol | None"] = None
     routing_type: "type[Routing]" = lazy(".common.routing:Routing")
 

@@ -9,6 +9,7 @@ from hookwhy.store.records import Event
 from hookwhy.util.classes import dataclass
 
 _HORIZON = 300  # the number of later events that are searched for the result
+_RECENT = 50  # and of earlier ones, for calls that are like it
 _TURN_IS_OVER = (Kind.STOP, Kind.SESSION_END, Kind.ERROR)
 
 
@@ -20,29 +21,60 @@ class CallResult:
     refused_when_asked: bool = False  # a hook refused that permission request
     result_at: int | None = None  # the key of the event that has the result
     later: tuple[int, ...] = ()  # the keys of all its later events
+    is_ambiguous: bool = False  # there is a result, which may be that of another call with the same input
 
 
 def call_result(db: sqlite3.Connection, event: Event) -> CallResult:
-    """Without call ids, a result counts only if no other call with the same input could have led to it."""
-    asked, refused, seen = False, False, 0
+    """Without call ids, calls with the same input cannot be told apart. One has a result once all of them have."""
+    is_late = event.kind is Kind.PERMISSION and not agents.for_record(event.agent).asks_first
+    asked, refused, closed = False, False, False
+    rivals, results = 0, 0
     later: tuple[int, ...] = ()
-    is_early = event.kind is Kind.PERMISSION and agents.for_record(event.agent).asks_first
-    next_call = Kind.PERMISSION if is_early else Kind.PRE_TOOL
-    for at, kind, tool, summary, call_id, subagent, effect in evidence.events_after(db, event, _HORIZON):
-        seen += 1
-        by_id = event.call_id is not None and call_id is not None
-        if call_id == event.call_id if by_id else (tool, summary) == (event.tool, event.summary) and summary:
-            if kind == Kind.POST_TOOL:
-                is_own = by_id or evidence.previous_kind_for_input(db, event) in (None, Kind.POST_TOOL)
-                return CallResult(is_own, asked, True, refused, at if is_own else None, later + (at,) * is_own)
-            if kind == next_call:
-                return CallResult(False, asked, True, refused, later=later)
-            later += (at,)
-            asked |= kind == Kind.PERMISSION
-            refused |= kind == Kind.PERMISSION and effect in BLOCKS
-        elif kind in _TURN_IS_OVER and subagent == event.subagent:
-            return CallResult(False, asked, True, refused, later=later)
-    return CallResult(False, asked, seen == _HORIZON, refused, later=later)
+    for seen, each in enumerate(evidence.events_after(db, event, _HORIZON), 1):
+        closed = seen == _HORIZON
+        by_id = event.call_id is not None and each.call_id is not None
+        if not (each.call_id == event.call_id if by_id else _is_alike(each, event)):
+            if _is_other_turn(each, event):
+                break
+        elif each.kind == Kind.POST_TOOL:
+            results += 1
+            if by_id or results > rivals + _without_result(db, event):
+                return CallResult(True, asked, True, refused, each.at, (*later, each.at))
+        elif each.kind == event.kind and not (by_id or refused or event.effect in BLOCKS):
+            rivals += each.effect not in BLOCKS
+        elif each.kind == event.kind or (is_late and each.kind == Kind.PRE_TOOL):
+            break
+        elif not rivals:
+            later += (each.at,)
+            asked |= each.kind == Kind.PERMISSION
+            refused |= each.kind == Kind.PERMISSION and each.effect in BLOCKS
+    else:
+        return CallResult(False, asked, closed, refused, later=later, is_ambiguous=results > 0)
+    return CallResult(False, asked, True, refused, later=later, is_ambiguous=results > 0)
+
+
+def _is_alike(other: evidence.BriefEvent, event: Event) -> bool:
+    is_same_input = (other.tool, other.summary) == (event.tool, event.summary) and bool(other.summary)
+    return is_same_input and other.subagent == event.subagent
+
+
+def _is_other_turn(other: evidence.BriefEvent, event: Event) -> bool:
+    """An interrupted turn has no event for its end, so where no id says otherwise, the next prompt ends it."""
+    is_end = other.kind in _TURN_IS_OVER or (other.kind == Kind.PROMPT and event.call_id is None)
+    return is_end and other.subagent == event.subagent
+
+
+def _without_result(db: sqlite3.Connection, event: Event) -> int:
+    """Count the calls like this one that came just before it, were not refused, and had no result by then."""
+    waiting = 0
+    for each in evidence.events_before(db, event, _RECENT):
+        if _is_other_turn(each, event):
+            waiting = 0
+        elif _is_alike(each, event) and each.kind == event.kind:
+            waiting += each.effect not in BLOCKS
+        elif _is_alike(each, event) and (each.kind == Kind.POST_TOOL or each.effect in BLOCKS):
+            waiting = max(waiting - 1, 0)
+    return waiting
 
 
 def refused_call(db: sqlite3.Connection, event: Event) -> Event | None:

@@ -209,7 +209,7 @@ def most_telling(runs: Sequence[Run]) -> Run:
 
 def event_headline(agent: Agent, event: Event, runs: Sequence[Run]) -> str:
     about = action(event.info, agent.shell_tool)
-    if is_decided_elsewhere(event, runs) and (decided := decision_sentence(agent, event)):
+    if is_decided_elsewhere(event, runs) and (decided := decision_sentence(agent, event, runs)):
         return decided
     if not runs:
         return f"No hook run was recorded for {about}."
@@ -220,7 +220,7 @@ def event_headline(agent: Agent, event: Event, runs: Sequence[Run]) -> str:
 
 
 def _outcome(db: sqlite3.Connection, agent: Agent, event: Event, runs: Sequence[Run], run: Run | None) -> str | None:
-    if is_decided_elsewhere(event, runs) and (decided := decision_sentence(agent, event)):
+    if is_decided_elsewhere(event, runs) and (decided := decision_sentence(agent, event, runs)):
         allowed = [run_name(each) for each in runs if each.effect is Effect.ALLOWED and event.effect in BLOCKS]
         if run:
             return decided
@@ -230,9 +230,9 @@ def _outcome(db: sqlite3.Connection, agent: Agent, event: Event, runs: Sequence[
         return f"{listed(blockers)} {'blocked it' if event.effect is Effect.BLOCKED else 'stopped the agent'}."
     if event.kind not in (Kind.PRE_TOOL, Kind.PERMISSION) or (blockers and agent.reports_vetoed_calls):
         return None
-    if call := refused_call(db, event):
-        return decision_sentence(agent, call)
     after = call_result(db, event)
+    if not (after.has_result or after.is_ambiguous) and (call := refused_call(db, event)):
+        return decision_sentence(agent, call)
     if after.has_result and event.effect is Effect.STOPPED:
         return f"The call ran first: {agent.title} stops only after it. To prevent a call, deny it."
     # A bundle may have a call without the event that showed its result.
@@ -242,6 +242,8 @@ def _outcome(db: sqlite3.Connection, agent: Agent, event: Event, runs: Sequence[
         return _UNDER_WAY[current.activity]
     if blockers or event.effect is Effect.UNKNOWN:
         return None
+    if after.is_ambiguous:
+        return "Only some of the calls with this input have a result, so whether this one ran is not known."
     if after.asked or event.effect is Effect.ASKED:
         return "It came to a permission request, and no result of the call was recorded."
     return "No result of the call was recorded, so whether it ran is not known."

@@ -17,9 +17,9 @@ from hookwhy.config.options import Config
 from hookwhy.diagnose.cost import Cost, cost_of
 from hookwhy.diagnose.no_runs import CountedHook, NoRunReason, latest_tallied, why_no_runs
 from hookwhy.diagnose.projects import project_folders, settings_folder
-from hookwhy.diagnose.results import current_entries, needs_no_prelude, source_key
+from hookwhy.diagnose.results import current_entries, is_part_of, needs_no_prelude, source_key
 from hookwhy.diagnose.wording import command_line, position
-from hookwhy.model.hooks import IN_PROCESS, AgentContext, HookEntry, Json
+from hookwhy.model.hooks import AgentContext, HookEntry, Json
 from hookwhy.store.read import evidence, statistics
 from hookwhy.store.read.filter import EVERYTHING, Filter, Term, where
 from hookwhy.store.read.queries import environment, snapshot_entries
@@ -200,9 +200,8 @@ def hook_report(
     for hook in chosen:
         if hook.entry and hook.entry.lacks_prelude and not hook.runs:
             under_run = (evidence.has_startup(db, each) for each in bare_sessions[hook.agent.name])
-            hook.is_tapped = (
-                needs_no_prelude(db, event) if (event := latest_tallied(db, hook.matched)) else any(under_run)
-            )
+            last = latest_tallied(db, hook.matched)
+            hook.is_tapped = needs_no_prelude(db, *last) if last else any(under_run)
     lengths = statistics.session_lengths(db, (tally for hook in chosen for tally in hook.runs))
     return [_stats(db, hook, counted, [*hooks.values()], lengths) for hook in sorted(chosen, key=_order)]
 
@@ -214,8 +213,7 @@ def quick_report_start(db: sqlite3.Connection, wanted: Filter) -> int | None:
 
 def _is_part_of(hook: CountedHook, joint: CountedHook) -> bool:
     """A plugin that a joint run names did run, so it is not listed as never fired."""
-    is_named = any(f" {os.path.basename(hook.command)}{end}" in joint.command for end in ",)")
-    return hook.agent is joint.agent and hook.event == IN_PROCESS and is_named
+    return hook.agent is joint.agent and hook.entry is not None and is_part_of(hook.entry, joint.command)
 
 
 def _configured(

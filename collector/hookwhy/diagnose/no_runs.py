@@ -7,7 +7,17 @@ from enum import StrEnum
 
 from hookwhy.agents.base import Agent
 from hookwhy.agents.common.commands import look_alike
-from hookwhy.diagnose.results import NOT_YET, is_under_way, only_sometimes, records_every_hook
+from hookwhy.diagnose.results import (
+    CUT_SHORT,
+    DROPPED,
+    NOT_YET,
+    is_under_way,
+    leaves_out,
+    may_lack_records,
+    needs_no_prelude,
+    only_sometimes,
+    records_every_hook,
+)
 from hookwhy.diagnose.rules.matchers import dead_parts, matches_anything
 from hookwhy.diagnose.wording import listed, position, quoted
 from hookwhy.model.hooks import HookEntry
@@ -18,6 +28,8 @@ from hookwhy.store.read.statistics import EventTally, RunTally
 from hookwhy.store.records import Event
 from hookwhy.util.classes import dataclass
 from hookwhy.util.text import count
+
+_SAMPLE = 50  # of a hook's latest events, this many are examined one by one
 
 
 class NoRunReason(StrEnum):
@@ -50,9 +62,11 @@ class CountedHook:
     has_run: bool = False  # it has runs that the filter may leave out
 
 
-def latest_tallied(db: sqlite3.Connection, tallies: Sequence[EventTally]) -> Event | None:
-    seen = max(tallies, key=lambda each: each.session, default=None)
-    return evidence.latest_event(db, seen.session, seen.name, seen.subject) if seen else None
+def latest_tallied(db: sqlite3.Connection, tallies: Sequence[EventTally], limit: int = 1) -> list[Event]:
+    found: list[Event] = []
+    for tally in sorted(tallies, key=lambda each: -each.sessions[0]):
+        found += evidence.tallied_events(db, tally, limit - len(found))
+    return found
 
 
 def why_no_runs(
@@ -75,27 +89,48 @@ def why_no_runs(
     if (
         entry.unseen
         and not hook.is_tapped
-        and (matched or not ((last := latest_tallied(db, hook.events)) and last.witnessed))
+        and (matched or not any(last.witnessed for last in latest_tallied(db, hook.events)))
     ):
         either = f"no {entry.event} event has come, or " * (entry.lacks_prelude and not hook.events)
         return NoRunReason.UNSEEN, f"{either}hookwhy cannot see it run: {entry.unseen}"
     if not hook.events:
         is_narrowed = statistics.only(statistics.only(wanted, statistics.ABOUT_EVENTS), ("agent", "project"), False)
         event = f"{entry.event} event" + " that matches the filter" * bool(is_narrowed)
-        return NoRunReason.NO_EVENT, f"no {event} has been recorded while it was configured"
+        return _unless_dropped(db, NoRunReason.NO_EVENT, f"no {event} has been recorded while it was configured")
     if not matched:
-        return NoRunReason.NO_MATCH, missed
+        return _unless_dropped(db, NoRunReason.NO_MATCH, missed)
     for other in (each for each in others if each.agent is agent and (each.runs or each.has_run)):
         if other.entry and agent.is_for(other.entry, entry.event) and look_alike(entry, other.entry):
             counted = f"counted under {position(other.entry, other.project)}"
             if agent.hook_key(entry) == agent.hook_key(other.entry):
                 return NoRunReason.NO_MATCH, f"{agent.title} runs the same command once, and it is {counted}"
             return NoRunReason.UNSEEN, f"its command is like another hook's, so any runs are {counted}"
-    if not ((last := latest_tallied(db, hook.matched)) and records_every_hook(db, last)):
+    return _why_not_fired(db, agent, entry, latest_tallied(db, hook.matched, _SAMPLE), matched)
+
+
+def _unless_dropped(db: sqlite3.Connection, reason: NoRunReason, why: str) -> tuple[NoRunReason, str]:
+    """An event that was never recorded may be one that was dropped."""
+    return (NoRunReason.NOT_RECORDED, f"{why}, but {DROPPED}") if evidence.last_drop(db) else (reason, why)
+
+
+def _why_not_fired(
+    db: sqlite3.Connection, agent: Agent, entry: HookEntry, events: Sequence[Event], matched: int
+) -> tuple[NoRunReason, str]:
+    """Only the events on which a run would have been recorded count against a hook."""
+    is_tapped = needs_no_prelude if entry.lacks_prelude else records_every_hook
+    kept = [event for event in events if not may_lack_records(db, event)]
+    if not (tapped := [event for event in kept if is_tapped(db, event)]):
         unrecorded = "it did not fire, or hookwhy was recording only events or single hooks"
-        return NoRunReason.NOT_RECORDED, f"{count(matched, 'event')} matched and no run was recorded: {unrecorded}"
+        cause = DROPPED if len(kept) < len(events) else unrecorded
+        return NoRunReason.NOT_RECORDED, f"{count(matched, 'event')} matched and no run was recorded: {cause}"
     if condition := only_sometimes(entry) or ("if" in entry.options and f"its condition is {entry.options['if']}"):
         return NoRunReason.NO_MATCH, condition
-    if matched == 1 and is_under_way(runs_of(db, [last])[last.at]):
+    runs = runs_of(db, tapped)
+    if not (over := [event for event in tapped if not is_under_way(runs[event.at])]):
         return NoRunReason.NOT_RECORDED, NOT_YET
-    return NoRunReason.DID_NOT_FIRE, f"it did not fire, {count(matched, 'time')}, though its event came and matched"
+    if not (due := [each for each in over if not any(leaves_out(db, agent, run, entry) for run in runs[each.at])]):
+        return NoRunReason.NO_MATCH, CUT_SHORT.format(agent.title)
+    times = "at least " * (matched > len(events)) + count(len(due), "time")
+    unknown = len(events) - len(tapped)
+    rest = f"; on {count(unknown, 'other event')}, a run may not have been recorded" * bool(unknown)
+    return NoRunReason.DID_NOT_FIRE, f"it did not fire, {times}, though its event came and matched{rest}"

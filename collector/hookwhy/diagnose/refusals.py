@@ -1,13 +1,14 @@
 """Sentences for an event that a permission rule, the user or the agent decided."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from hookwhy.diagnose.wording import action, listed, quoted, sentence, within
 from hookwhy.model.decisions import Decider, Decision, Grounds, PermissionRule
-from hookwhy.model.hooks import Effect
-from hookwhy.store.records import Event
+from hookwhy.model.hooks import Effect, RunStatus
+from hookwhy.store.records import Event, Run
 
 if TYPE_CHECKING:
     from hookwhy.agents.base import Agent
@@ -30,7 +31,7 @@ _SENTENCES = {
 }
 
 
-def decision_sentence(agent: "Agent", event: Event) -> str | None:
+def decision_sentence(agent: "Agent", event: Event, runs: Sequence[Run] = ()) -> str | None:
     """Say what the agent's own record says of the event, if it has one that decided it."""
     decision = event.decision
     if decision is None or decision.grounds not in _SENTENCES or event.effect is Effect.STOPPED:
@@ -40,6 +41,8 @@ def decision_sentence(agent: "Agent", event: Event) -> str | None:
     if decision.grounds is Grounds.UNSTATED and event.decided_by is Decider.AGENT:
         decision = replace(decision, grounds=Grounds.NOBODY_TO_ASK)
     about, rule = action(event.info, agent.shell_tool), _rule_phrase(decision, event.project)
+    if decision.grounds is Grounds.USER_REFUSED and any(run.status is RunStatus.CANCELLED for run in runs):
+        return f"The user interrupted {about} while its hooks were running."  # the record is that of a refusal
     plugins = " or ".join(f"the plugin {name}" for name in decision.plugins)
     return sentence(_SENTENCES[decision.grounds].format(about=about, rule=rule, agent=agent.title, plugins=plugins))
 

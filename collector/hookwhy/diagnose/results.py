@@ -3,6 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
 
@@ -14,7 +15,7 @@ from hookwhy.capture.spec import STARTUP_VARIABLE
 from hookwhy.config.options import Config
 from hookwhy.diagnose.projects import hooks_here
 from hookwhy.diagnose.wording import command_line, quoted, within
-from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry, Json, RunStatus
+from hookwhy.model.hooks import IN_PROCESS, AgentContext, Effect, EventInfo, HookEntry, Json, RunStatus
 from hookwhy.model.issue import Issue
 from hookwhy.model.payload import parse_payload
 from hookwhy.store.read import evidence
@@ -23,7 +24,11 @@ from hookwhy.store.records import Event, Run, dump_entries, load_entries
 from hookwhy.util.classes import dataclass
 
 _RELOAD = 2_000_000  # microseconds that an agent may take to notice a change to its settings
+NOT_FIRED = "did-not-fire"  # the code of that finding
+_FILE_CLOCK = 1_000_000  # by which the time of a file may be early
 NOT_YET = "another hook is still running, and this one may come after it"
+CUT_SHORT = "an earlier hook had decided, so {} left the rest out"
+DROPPED = "hookwhy has lost records (see `hookwhy status`), so it may have run"
 
 
 class SkipReason(Enum):
@@ -77,17 +82,17 @@ class HookResult:
 
 def hook_results(db: sqlite3.Connection, agent: Agent, event: Event, runs: Sequence[Run]) -> list[HookResult]:
     """Return a result for each hook of the event, starting with those that ran."""
-    snapshots = {num: snapshot_entries(db, num) for num in {event.snapshot, *(run.snapshot for run in runs)}}
-    found = [HookResult(run.command, _entry_of(run, snapshots[run.snapshot]), run) for run in runs]
+    found = [HookResult(run.command, entry_of(db, run), run) for run in runs]
     ran = [each.entry for each in found if each.entry]
-    for entry in snapshots[event.snapshot]:
+    for entry in snapshot_entries(db, event.snapshot):
         if _is_about(agent, entry, event) and not any(_is_same_line(entry, other) for other in ran):
             why = _ruled_out(db, agent, entry, event)
             if why is None and (index := _further_run(entry, found)) is not None:
                 found[index] = replace(found[index], command=command_line(entry), entry=entry)
                 continue
-            if why is None or why.kind is SkipReason.UNSEEN:
-                why = _cut_short(agent, entry, event, found) or why or _why_no_run(db, agent, entry, event, found)
+            if (why is None or why.kind is SkipReason.UNSEEN) and any(leaves_out(db, agent, r, entry) for r in runs):
+                why = Issue(SkipReason.CUT_SHORT, CUT_SHORT.format(agent.title))
+            why = why or _why_no_run(db, agent, entry, event, found)
             found.append(HookResult(command_line(entry), entry, skip=why))
     return found
 
@@ -99,7 +104,9 @@ def _ruled_out(db: sqlite3.Connection, agent: Agent, entry: HookEntry, event: Ev
     why = skip_reason(agent, entry, whole_info(db, agent, event) if "if" in entry.options else event.info)
     kind = why and why.kind
     is_open = kind is SkipReason.CONDITION and may_meet_condition(str(entry.options.get("if")), event.info)
-    if (is_open or kind is SkipReason.SOMETIMES) and (entry.unseen or not records_every_hook(db, event)):
+    if (is_open or kind is SkipReason.SOMETIMES) and (
+        entry.unseen or may_lack_records(db, event) or not records_every_hook(db, event)
+    ):
         return skip_reason(agent, replace(entry, options={}, scope=""), event.info)
     return why
 
@@ -158,9 +165,16 @@ def is_under_way(runs: Iterable[Run]) -> bool:
     return any(run.status is RunStatus.RUNNING and not run.background for run in runs)
 
 
+def may_lack_records(db: sqlite3.Connection, event: Event) -> bool:
+    """Whether a record was lost after the event began. Only the time of the latest loss is known."""
+    was_whole = any(finding.code == NOT_FIRED for finding in event.findings)  # when it was reviewed
+    return not was_whole and (evidence.last_drop(db) or 0) >= event.at - _FILE_CLOCK
+
+
 def is_conclusive(db: sqlite3.Connection, event: Event) -> bool:
-    """Whether the agent had loaded these settings and hookwhy was attached, so a missing run is evidence."""
-    return evidence.had_settled_settings(db, event, _RELOAD) and records_every_hook(db, event)
+    """Whether the agent had loaded these settings and hookwhy was recording, so a missing run is evidence."""
+    is_recording = records_every_hook(db, event) and not may_lack_records(db, event)
+    return is_recording and evidence.had_settled_settings(db, event, _RELOAD)
 
 
 def current_entries(
@@ -188,23 +202,41 @@ def with_changes(
     db: sqlite3.Connection, agent: Agent, event: Event, found: Sequence[HookResult], config: Config | None
 ) -> list[HookResult]:
     """Compare the results with today's settings, and append the hooks that have been added since."""
-    if event.snapshot is None or not event.project or not os.path.isdir(event.project):
+    if not (project := event.project) or not os.path.isdir(project) or (event.snapshot is None and not found):
         return list(found)
-    context = AgentContext(event.project, environment(db, event.environment))
+    context = AgentContext(project, environment(db, event.environment) or dict(os.environ))
     stored = snapshot_entries(db, event.snapshot)
     today, then = current_entries(agent, context, config, stored), set(map(_name, stored))
+    if event.snapshot is None:
+        return [replace(each, changed=_written_since(agent, each, event, today)) for each in found]
+
+    def changed(result: HookResult) -> str | None:
+        entries = [result.entry] if result.entry else [each for each in stored if is_part_of(each, result.command)]
+        return "; ".join(filter(None, (_change(entry, today, project) for entry in entries))) or None
+
     added = [entry for entry in today if _is_about(agent, entry, event) and _name(entry) not in then]
     above = [entry for entry in _masked(hooks_above(agent, context), config) if _is_about(agent, entry, event)]
     new = Issue(SkipReason.ADDED_LATER, "it was not configured then")
     return [
-        *(replace(each, changed=_change(each.entry, today, event.project) if each.entry else None) for each in found),
+        *(replace(each, changed=changed(each)) for each in found),
         *(HookResult(command_line(entry), entry, skip=new, changed="it is new") for entry in added),
         *(HookResult(command_line(entry), entry, skip=skip_reason(agent, entry, event.info)) for entry in above),
     ]
 
 
-def _entry_of(run: Run, entries: Sequence[HookEntry]) -> HookEntry | None:
-    return entries[run.entry] if run.entry is not None and run.entry < len(entries) else None
+def is_part_of(entry: HookEntry, command: str) -> bool:
+    """Whether a joint run with this command names the plugin."""
+    return entry.event == IN_PROCESS and any(f" {os.path.basename(entry.command)}{end}" in command for end in ",)")
+
+
+def _written_since(agent: Agent, result: HookResult, event: Event, today: Sequence[HookEntry]) -> str | None:
+    """An imported run has no snapshot to compare with, so the times of its hook's scripts are all there is."""
+    same = (entry for entry in today if agent.is_for(entry, event.name) and entry.text == result.command)
+    written = []
+    for path in dict.fromkeys(path for entry in same for path in entry.scripts):
+        with suppress(OSError):
+            written += [within(path, event.project)] * (os.stat(path).st_mtime_ns // 1000 > event.at)
+    return "; ".join(f"{path} has been saved again" for path in written) or None
 
 
 def _is_about(agent: Agent, entry: HookEntry, event: Event) -> bool:
@@ -236,14 +268,19 @@ def _further_run(entry: HookEntry, found: Sequence[HookResult]) -> int | None:
     return None
 
 
-def _cut_short(agent: Agent, entry: HookEntry, event: Event, found: Sequence[HookResult]) -> Issue | None:
-    """A hook that may be unrecorded is known to have been left out only if it stands below the one that decided."""
-    for each in found:
-        if each.run and agent.ends_sequence(event.info, each.run.own_effect, each.run.cause):
-            other = each.entry
-            if (entry.line or 0) >= (other.line or 0) if other and other.file == entry.file else not entry.unseen:
-                return Issue(SkipReason.CUT_SHORT, f"an earlier hook had decided, so {agent.title} left the rest out")
-    return None
+def entry_of(db: sqlite3.Connection, run: Run) -> HookEntry | None:
+    return None if run.entry is None else next(iter(snapshot_entries(db, run.snapshot)[run.entry :]), None)
+
+
+def leaves_out(db: sqlite3.Connection, agent: Agent, run: Run, entry: HookEntry) -> bool:
+    """Whether the verdict of this run kept the agent from starting another hook, which has no run."""
+    if run.own_effect is Effect.BLOCKED and run.event.kind in agent.managed_first and entry.scope != "managed":
+        return (other := entry_of(db, run)) is not None and other.scope == "managed"
+    if not agent.ends_sequence(run.event.info, run.own_effect, run.cause):
+        return False
+    # A hook that may be unrecorded is known to have been left out only if it stands below the one that decided.
+    other = entry_of(db, run)
+    return (entry.line or 0) >= (other.line or 0) if other and other.file == entry.file else not entry.unseen
 
 
 def _why_no_run(
@@ -255,6 +292,8 @@ def _why_no_run(
         return Issue(SkipReason.NOT_TAPPED, NOT_YET)
     if is_conclusive(db, event):
         return Issue(SkipReason.NOT_FIRED, "it matched, and no run was recorded")
+    if may_lack_records(db, event):
+        return Issue(SkipReason.NOT_TAPPED, f"it matched, and {DROPPED}")
     message = (
         "it matched, but hookwhy may not have been recording it; `hookwhy run` and `hookwhy install` record them all"
     )

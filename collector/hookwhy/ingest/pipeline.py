@@ -29,8 +29,7 @@ def ingest(batch: Batch, records: Iterable[SpoolFile | Observation]) -> None:
         agent, env = agents.for_record(alike[0].agent), alike[0].env
         if project := env.get(agent.project_variable or ""):
             learn_secrets(batch, agent, AgentContext(project, env))
-        else:
-            add_implied_flags(batch, agent, alike)
+        add_implied_flags(batch, agent, alike)
     matched = []
     for masked in [masker.mask(observation) for observation in observations]:
         if not (masked.run or masked.seen.payload.size or masked.payload.info.name):

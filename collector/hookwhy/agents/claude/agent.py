@@ -16,7 +16,7 @@ from hookwhy.agents.common.patterns import MatcherRules, javascript
 from hookwhy.agents.common.reply import SPECIFIC_KEYS
 from hookwhy.agents.declarations import EventSpec, PayloadKeys, ToolRole, lazy
 from hookwhy.capture.spec import TapSpec
-from hookwhy.model.hooks import EventInfo, HookEntry
+from hookwhy.model.hooks import EventInfo, HookEntry, Kind
 
 TAP = TapSpec(
     "claude",
@@ -83,6 +83,7 @@ class Claude(Agent):
     script_folder = ".claude/"
     default_timeout_seconds = 600
     timeouts_by_type = {"prompt": 30, "agent": 60}
+    managed_first = (Kind.PROMPT, Kind.PRE_TOOL, Kind.STOP)
     hooks_follow_cd = True
 
     read_event = lazy(".events:read_event")

@@ -21,6 +21,7 @@ from hookwhy.settings.source import KeyPath
 _GROUP = '{"matcher": "…", "hooks": [{"type": "command", "command": "…"}]}'
 _IN_TOML = 'Write `[[hooks.EVENT]]`, and below it `hooks = [{ type = "command", command = "…" }]`.'
 
+_MANAGED = "it is in the managed settings, whose hooks only `hookwhy run` records"
 _TIME_UNITS = {"ms": 0.001, "milliseconds": 0.001, "sec": 1, "seconds": 1}  # at the end of a key
 
 
@@ -139,7 +140,7 @@ class _Reader:
         elif args is not None:
             unseen = 'hooks with "args" are started directly, not through the shell prefix'
         elif rules.needs_prelude and not is_tapped(written):
-            unseen = NO_PRELUDE
+            unseen = _MANAGED if origin.scope == "managed" else NO_PRELUDE
         timeout: Any = raw.get("timeout")
         entry = HookEntry(
             event=str(path[0]),

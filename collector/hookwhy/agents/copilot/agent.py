@@ -58,6 +58,7 @@ class Copilot(Agent):
     plugin_variable = "COPILOT_PLUGIN_ROOT"
     default_timeout_seconds = 30
     runs_identical_hooks = True
+    batches_calls = True
     context_key = "additionalContext"
     how_to_block = 'Print {"permissionDecision": "deny", "permissionDecisionReason": "…"} and exit 0.'
 
@@ -71,6 +72,7 @@ class Copilot(Agent):
     http_request = lazy("..common.environment:plain_request")
     closed_sets = lazy(".closed_sets:SETS")
     is_in_use = lazy(".places:is_in_use")
+    source_flags = lazy(".places:source_flags")
     read_hooks = lazy(".config:read_hooks")
     load_checkout = lazy(".config:load_checkout")
     load_mcp = lazy(".mcp:load_mcp")

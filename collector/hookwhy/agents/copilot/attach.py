@@ -1,10 +1,8 @@
 """Attach to Copilot CLI: `run` adds a plugin that holds the witness, and `install` adds a hook file."""
 
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 from hookwhy.agents.base import Agent, PreparedRun
@@ -33,9 +31,7 @@ def prepare_run(agent: Agent, argv: Sequence[str], context: AgentContext, home: 
     is_subcommand = any(not word.startswith("-") or word in _NO_SESSION for word in argv[start : start + 1])
     if is_subcommand or lists_plugins(argv[start:]):
         return PreparedRun(tuple(argv))
-    words = [part for word in argv for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    folders = [folder for flag, folder in pairwise(words) if flag == places.PLUGIN_FLAG]
-    sources = [word for each in folders for word in (places.PLUGIN_FLAG, os.path.join(context.project, each))]
+    sources = places.source_flags(argv, context.project)
     env = {SOURCES_VARIABLE: json.dumps(sources)}
     # The witness runs after the user's own plugins. Its flag cannot go last, where a subcommand or `--` would get it.
     own = (index for index, word in enumerate(argv) if word.partition("=")[0] == places.PLUGIN_FLAG)
@@ -54,7 +50,7 @@ def prepare_run(agent: Agent, argv: Sequence[str], context: AgentContext, home: 
 
     run = run_through_bash(agent, argv, replace(context, env={**context.env, **env}), home, overlay)
     # Added only now, so that what is recorded does not depend on hookwhy's reading of which folders are trusted.
-    sources += places.PROMPT_FLAGS[:1] * any(word in places.PROMPT_FLAGS for word in words[start:])
+    sources += places.PROMPT_FLAGS[:1] * any(word in places.PROMPT_FLAGS for word in places.flag_words(argv[start:]))
     return replace(run, env={**run.env, SOURCES_VARIABLE: json.dumps(sources)})
 
 

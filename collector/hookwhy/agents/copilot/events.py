@@ -134,7 +134,7 @@ def read_event(payload: Json, env: Mapping[str, str], name: str | None = None) -
         Kind.OTHER if subagent and spec.kind in (Kind.PROMPT, Kind.STOP) else spec.kind,
         session_id=session,
         # Both styles have the same time, and so have the inputs that each hook passes on to the next.
-        key=((stamp := milliseconds(payload)) and f"{stamp} {tool or ''}") or None,
+        key=((stamp := milliseconds(payload)) and f"{stamp} {tool or ''}{subagent or ''}") or None,
         cwd=fields.text(payload, "cwd"),
         tool=tool,
         subagent=subagent,

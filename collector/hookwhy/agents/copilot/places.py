@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -84,6 +85,16 @@ def checkout_plugins(context: AgentContext) -> list[Plugin]:
     listed = marketplaces.plugin_folders(folder) if is_own_marketplace(folder) else {}
     found = (*(_listed(*each) for each in listed.items()), *plugin_at(folder, _OWN_MANIFESTS))
     return list({plugin.root: plugin for plugin in found}.values())
+
+
+def flag_words(argv: Sequence[str]) -> list[str]:
+    return [part for word in argv for part in (word.split("=", 1) if word.startswith("--") else [word])]
+
+
+def source_flags(argv: Sequence[str], folder: str) -> list[str]:
+    """The flags of a command line that add plugins, with absolute paths."""
+    named = [value for flag, value in pairwise(flag_words(argv)) if flag == PLUGIN_FLAG]
+    return [word for each in named for word in (PLUGIN_FLAG, os.path.join(folder, each))]
 
 
 def plugins(context: AgentContext, consulted: list[Path]) -> list[Plugin]:

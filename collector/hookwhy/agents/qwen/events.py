@@ -134,7 +134,7 @@ def read_event(payload: Json, env: Mapping[str, str], name: str | None = None) -
         # It sends this event again after each batch of tool calls, with no prompt.
         Kind.PRE_MODEL if spec.kind is Kind.PROMPT and payload.get("prompt") == "" else spec.kind,
         session_id=fields.text(payload, "session_id"),
-        key=stamp and f"{stamp} {tool or ''}",  # a sequential group changes the input from hook to hook
+        key=stamp and f"{stamp} {tool or ''}{call_id or ''}",  # a sequential group changes the input from hook to hook
         cwd=fields.text(payload, "cwd"),
         tool=tool,
         call_id=call_id,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from hookwhy.agents.base import Agent
 from hookwhy.agents.common.commands import look_alike
 from hookwhy.diagnose.calls import CallResult
-from hookwhy.diagnose.results import skip_reason
+from hookwhy.diagnose.results import NOT_FIRED, entry_of, leaves_out, skip_reason
 from hookwhy.diagnose.rule import Rule
 from hookwhy.diagnose.wording import action, command_line, hook_name, let_through
 from hookwhy.model.decisions import Decider
@@ -17,7 +17,7 @@ from hookwhy.store.read.queries import snapshot_entries
 from hookwhy.store.records import Event, Run
 
 DID_NOT_FIRE = Rule(
-    "did-not-fire",
+    NOT_FIRED,
     Severity.WARNING,
     "event",
     "A hook was configured, its event came and matched, and no run was recorded. The session has the count.",
@@ -48,13 +48,13 @@ def expected(agent: Agent, entries: Sequence[HookEntry], event: EventInfo) -> li
 def unfired(db: sqlite3.Connection, agent: Agent, event: Event, runs: Sequence[Run]) -> Iterator[Finding]:
     if any(run.entry is None for run in runs):
         return  # a run that could not be tied to an entry may be any of them
-    if any(agent.ends_sequence(event.info, run.own_effect, run.cause) for run in runs):
-        return
     ran = [entry for run in runs if (entry := entry_of(db, run))]
     # A session keeps the plugins that it started with, whatever has been installed or updated since.
     loaded = {entry.plugin_root for entry in snapshot_entries(db, first_snapshot(db, event.session))}
     entries = [each for each in snapshot_entries(db, event.snapshot) if not each.plugin or each.plugin_root in loaded]
-    entries = expected(agent, entries, event.info)
+    entries = [
+        e for e in expected(agent, entries, event.info) if not any(leaves_out(db, agent, run, e) for run in runs)
+    ]
     missing = (each for each in entries if not any(e.command == each.command or look_alike(e, each) for e in ran))
     for entry in {entry.command: entry for entry in missing}.values():
         message = (
@@ -90,10 +90,6 @@ def with_call_result(agent: Agent, event: Event, runs: Sequence[Run], after: Cal
     else:
         known = vague
     return replace(finding, message=finding.message.replace(vague, known))
-
-
-def entry_of(db: sqlite3.Connection, run: Run) -> HookEntry | None:
-    return None if run.entry is None else next(iter(snapshot_entries(db, run.snapshot)[run.entry :]), None)
 
 
 def about_run(db: sqlite3.Connection, run: Run, rule: Rule, message: str, fix: str) -> Finding:

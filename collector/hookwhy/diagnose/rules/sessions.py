@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from hookwhy import agents
 from hookwhy.agents.base import Agent
+from hookwhy.diagnose.results import entry_of
 from hookwhy.diagnose.rule import Rule
 from hookwhy.diagnose.rules.duplicates import duplicates, twice
-from hookwhy.diagnose.rules.events import DID_NOT_FIRE, about_run, entry_of
+from hookwhy.diagnose.rules.events import DID_NOT_FIRE, about_run
 from hookwhy.diagnose.wording import hook_name
 from hookwhy.model.hooks import Cause, Effect, Finding, HookEntry, Kind, Severity
 from hookwhy.store.read import evidence

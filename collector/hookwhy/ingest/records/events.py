@@ -2,7 +2,8 @@
 
 Under one key, observations are ordered by their start, and a new event begins at a repeat: the same witness again,
 or the same hook more often than it is configured. A late arrival redoes this from its own time on, so the result
-does not depend on the order of arrival.
+does not depend on the order of arrival. Where an agent sends a batch of calls under one key, their events stay open
+together.
 """
 
 import json
@@ -10,7 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import field
-from functools import lru_cache
+from functools import lru_cache, partial
 from operator import attrgetter
 
 from hookwhy import agents
@@ -20,7 +21,7 @@ from hookwhy.ingest.records.masking import MaskedObservation
 from hookwhy.ingest.records.resolution import record_decision, resolve_rows, resolved_columns
 from hookwhy.ingest.records.snapshots import MatchedSettings
 from hookwhy.model.decisions import Decision
-from hookwhy.model.hooks import EventInfo, Kind, RunStatus
+from hookwhy.model.hooks import Cause, Effect, EventInfo, Kind, RunStatus
 from hookwhy.store.rows import EventRow, RunRow, RunSummary, SessionRow, event_runs
 from hookwhy.store.write import events as stored
 from hookwhy.store.write.index import index_event, unindex_runs, write_index
@@ -60,6 +61,10 @@ class _Key:
     info: EventInfo
     since: int
     members: list[_Member] = field(default_factory=list)
+
+    @property
+    def is_batch(self) -> bool:
+        return self.agent.batches_calls and self.info.tool is not None and self.info.key is not None
 
 
 class EventWriter:
@@ -143,15 +148,15 @@ def _event_key(session: int, key: str) -> int:
 def _regroup(batch: Batch, new: _Key, is_stored: bool) -> None:
     """Merge the new members with those stored under the same key."""
     if not is_stored:
-        for group in _split({member.id: member for member in new.members}.values()):
+        for group in _split(new, {member.id: member for member in new.members}.values()):
             _write_event(batch, new, group, None)
         return
-    old = {event.at: event for event in stored.events_from(batch, new.key, new.since - _GAP)}
+    old = {event.at: event for event in stored.events_from(batch, new.key, 0 if new.is_batch else new.since - _GAP)}
     members = {member.id: member for event in old.values() for member in _stored_members(batch, event)}
     before = Counter(member.stored_in for member in members.values())
     members |= {member.id: member for member in new.members}
     changed = []
-    for group in _split(members.values()):
+    for group in _split(new, members.values()):
         homes = [member.stored_in for member in group]
         if homes[0] and homes.count(homes[0]) == len(group) == before[homes[0]] and new.since > group[-1].at:
             del old[homes[0]]  # unchanged
@@ -167,21 +172,42 @@ def _regroup(batch: Batch, new: _Key, is_stored: bool) -> None:
         stored.delete_unused_payloads(batch, new.key)
 
 
-def _split(members: Iterable[_Member]) -> list[list[_Member]]:
+def _split(new: _Key, members: Iterable[_Member]) -> list[list[_Member]]:
     groups: list[list[_Member]] = []
-    seen: dict[int | str, int] = {}
     end = 0
     for member in sorted(members, key=attrgetter("at", "id")):
-        copies = member.run.copies if member.run else 1
-        # A transcript's run is placed in its event already, and several unnamed ones have the same identity.
-        is_repeat = seen.get(member.identity, 0) >= copies and not (member.run and member.run.imported)
-        if not groups or is_repeat or member.at > end + _GAP:
-            groups.append([])
-            seen, end = {}, 0
-        groups[-1].append(member)
-        seen[member.identity] = seen.get(member.identity, 0) + 1
+        reachable = groups if new.is_batch else groups[-1:] if member.at <= end + _GAP else []
+        if free := [group for group in reachable if _has_room(group, member)]:
+            (min(free, key=partial(_misfit, new, member)) if free[1:] else free[0]).append(member)
+        else:
+            groups.append([member])
+            end = 0
         end = max(end, member.end)
     return groups
+
+
+def _has_room(group: list[_Member], member: _Member) -> bool:
+    # A transcript's run is placed in its event already, and several unnamed ones have the same identity.
+    if member.run and member.run.imported:
+        return True
+    same = [other for other in group if other.identity == member.identity]
+    if member.run is None or not 0 < len(same) < member.run.copies:
+        return not same
+    # The second of two equal hooks gets the same input as the first, unless a hook has rewritten it.
+    is_rewritten = any(other.run and other.run.updated_input for other in group)
+    return is_rewritten or member.event.partial or any(_is_same_input(other, member) for other in same)
+
+
+def _is_same_input(one: _Member, other: _Member) -> bool:
+    return one.event.partial or one.event.summary == other.event.summary
+
+
+def _misfit(new: _Key, member: _Member, group: list[_Member]) -> tuple[bool, bool]:
+    """Each hook goes through a batch's calls in order, and leaves out those that an earlier hook has decided."""
+    runs = [other.run for other in group if other.run]
+    verdicts = ((Effect(run.verdict or run.effect), Cause(run.cause) if run.cause else None) for run in runs)
+    is_other_call = not _is_same_input(group[0], member) and not any(run.updated_input for run in runs)
+    return any(new.agent.ends_sequence(new.info, *verdict) for verdict in verdicts), is_other_call
 
 
 def _stored_members(batch: Batch, event: EventRow) -> list[_Member]:

@@ -5,7 +5,6 @@ affect the event. An event that changes afterwards is queued again.
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from hookwhy import agents
 from hookwhy.agents.base import Agent
@@ -110,7 +109,7 @@ def _review(batch: Batch, session: Session, event: Event, present: int) -> int |
     is_settled = is_over or after.has_result or present >= settles_at or reviews.turn_has_ended(batch, event)
     findings = list(unenforced(agent, event, runs, after))
     missing = list(unfired(db, agent, event, runs)) if is_settled else []
-    if missing and is_conclusive(db, event) and not _may_have_been_dropped(batch, event):
+    if missing and is_conclusive(db, event):
         findings += missing
     changed = set_findings(batch, "events", event.at, findings)
     after = CallResult(after.has_result, after.asked, after.closed or is_over)
@@ -134,11 +133,3 @@ def _settles_at(runs: list[Run], event: Event) -> int:
     if any(run.status is RunStatus.RUNNING for run in runs):
         return _AT_NEXT_RECORD
     return max([event.at, *(run.at + int((run.duration_ms or 0) * 1000) for run in runs)]) + _WAIT
-
-
-def _may_have_been_dropped(batch: Batch, event: Event) -> bool:
-    for path in (batch.home.dropped, batch.home.set_aside):
-        with suppress(OSError):
-            if path.stat().st_mtime_ns // 1000 >= event.at - 1_000_000:
-                return True
-    return False

@@ -4,21 +4,26 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+import psutil
+
 from hookwhy.agents.base import Agent
 from hookwhy.agents.common.commands import could_run_as, literal_parts
+from hookwhy.agents.common.hook_files import recorded_arguments
 from hookwhy.capture.spec import SOURCES_VARIABLE, STARTUP_VARIABLE
 from hookwhy.ingest.batch import Batch
 from hookwhy.ingest.records.masking import MaskedObservation, MaskedRun
 from hookwhy.ingest.records.observation import Observation
 from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry
 from hookwhy.scripts.snapshot import for_snapshot
-from hookwhy.store.read.queries import snapshot_entries
+from hookwhy.store.read.queries import environment, snapshot_entries
 from hookwhy.store.records import dump_entries, dump_list
 from hookwhy.store.rows import SessionRow
+from hookwhy.store.write.sessions import process_environment
 from hookwhy.store.write.snapshots import Sighting, recent_sightings, save_sighting, save_snapshot
 from hookwhy.util.classes import dataclass
 from hookwhy.util.text import make_id, now, well_formed
@@ -138,13 +143,27 @@ class SettingsHistory:
 
 
 def add_implied_flags(batch: Batch, agent: Agent, alike: Sequence[Observation]) -> None:
-    """Without `run` an agent's flags are unknown, but that these were recorded at all may prove one."""
+    """Without `run` an agent's flags are unknown, but its process may show them, or these records prove one."""
     env, folder = alike[0].env, alike[0].cwd
-    if folder and env and SOURCES_VARIABLE not in env:
-        name = _place_name(agent.name, folder, tuple(env.items()))
-        if flags := _load(batch, agent, AgentContext(folder, env), name).implied_flags:
-            for seen in alike:
+    if not (folder and env) or SOURCES_VARIABLE in env:
+        return
+    for pid in {seen.agent_pid for seen in alike}:
+        flags: Sequence[str] = _flags_of_process(batch, agent, pid) if pid and agent.source_flags else ()
+        if agent.project_variable not in env:
+            name = _place_name(agent.name, folder, tuple(env.items()))
+            flags = flags or _load(batch, agent, AgentContext(folder, env), name).implied_flags
+        for seen in alike if flags else ():
+            if seen.agent_pid == pid:
                 seen.env = {**env, SOURCES_VARIABLE: json.dumps(flags)}
+
+
+def _flags_of_process(batch: Batch, agent: Agent, pid: int) -> list[str]:
+    """A session's last records may be stored after its process has gone. They have the flags of the earlier ones."""
+    with suppress(psutil.Error, OverflowError):
+        process = psutil.Process(pid)
+        if agent.source_flags and (argv := process.cmdline()):
+            return agent.source_flags(argv, process.cwd())
+    return recorded_arguments(AgentContext("", environment(batch.db, process_environment(batch, agent.name, pid))))
 
 
 def learn_secrets(batch: Batch, agent: Agent, context: AgentContext) -> None:

@@ -18,6 +18,7 @@ from hookwhy.ingest.records.sessions import dead_sessions
 from hookwhy.ingest.service import stages
 from hookwhy.ingest.service.deleting import Delete, deleting
 from hookwhy.ingest.service.writer import Writer
+from hookwhy.store.read.evidence import DROPPED_AT
 from hookwhy.store.read.queries import meta
 from hookwhy.store.write.sessions import mark_lost
 from hookwhy.util.errors import HookwhyError
@@ -167,4 +168,5 @@ def _count_dropped(batch: Batch, name: str) -> None:
     recent = json.loads(meta(batch.db, "dropped names") or "[]")
     if name not in recent:
         batch.set_meta("dropped", (meta(batch.db, "dropped") or 0) + 1)
+        batch.set_meta(DROPPED_AT, now())
         batch.set_meta("dropped names", json.dumps([*recent, name][-_BATCH_FILES:]))

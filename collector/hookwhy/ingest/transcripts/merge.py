@@ -14,8 +14,8 @@ from hookwhy.ingest.batch import Batch
 from hookwhy.ingest.pipeline import ingest
 from hookwhy.ingest.records.observation import CapturedRun, Observation
 from hookwhy.ingest.records.resolution import record_decision
-from hookwhy.model.decisions import REFUSED_BY, Decision
-from hookwhy.model.hooks import Cause, Effect, EventInfo, HookEntry, Kind, RunStatus
+from hookwhy.model.decisions import REFUSED_BY, Decider, Decision, Grounds
+from hookwhy.model.hooks import BLOCKS, Cause, Effect, EventInfo, HookEntry, Kind, RunStatus
 from hookwhy.privacy.reduce import reduce_text
 from hookwhy.store.read.queries import payload_body, snapshot_entries
 from hookwhy.store.rows import EventRow, RunSummary, event_runs
@@ -160,12 +160,17 @@ class _Session:
         return runs
 
     def _by_input(self, traced: TracedEvent, info: EventInfo) -> EventRow | None:
-        """Return the recorded call that has no id and has this input. Equal calls are taken in order."""
+        """Return the recorded call that has no id and has this input. Equal calls that fit are taken in order."""
         taken, summary = {at for at, _, _ in self.decisions}, one_line(self.batch.clean(info.summary))
         start, end = traced.at - _CLOCK_GRAIN - _WRITE_DELAY, (traced.until or traced.at + _NEARBY) + _CLOCK_GRAIN
         calls = [each for each in self.recorded[info.name, info.subagent] if start <= each.at <= end]
         calls = [each for each in calls if each.call_id is None and each.tool == info.tool and each.at not in taken]
         same = [each for each in calls if each.summary in (summary, reduce_text(info.summary), "")]
+        if traced.decision and traced.decision.grounds is not Grounds.UNSTATED:
+            by_hook = traced.decision.grounds is Grounds.HOOK
+            same = [
+                each for each in same if (each.decided_by == Decider.HOOK and each.effect in BLOCKS) == by_hook
+            ] or same
         return next((each for each in same if each.at >= traced.at - _CLOCK_GRAIN), same[-1] if same else None)
 
     def _by_earlier_event(self, earlier: EventRow, traced: TracedEvent, info: EventInfo) -> EventRow | None:

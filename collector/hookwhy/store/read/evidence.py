@@ -3,11 +3,19 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
+from hookwhy.config.home import Home
 from hookwhy.model.hooks import Finding
-from hookwhy.store.read.queries import EVENTS, RUNS
+from hookwhy.store.read.queries import EVENTS, RUNS, meta
 from hookwhy.store.records import Event, Run, load_findings
+
+if TYPE_CHECKING:
+    from hookwhy.store.read.statistics import EventTally
+
+DROPPED_AT = "dropped at"  # in `meta`: when the collector last counted a record as dropped
 
 
 class BriefEvent(NamedTuple):
@@ -45,20 +53,18 @@ def events_after(db: sqlite3.Connection, event: Event, limit: int) -> Iterator[B
     return map(BriefEvent._make, db.execute(query, (event.session, event.at, limit)))
 
 
+def events_before(db: sqlite3.Connection, event: Event, limit: int) -> list[BriefEvent]:
+    """Return the latest earlier events of its session, oldest first."""
+    query = f"SELECT {_BRIEF} FROM events WHERE session = ? AND at < ? ORDER BY at DESC LIMIT ?"
+    return [BriefEvent(*row) for row in db.execute(query, (event.session, event.at, limit))][::-1]
+
+
 def call_before(db: sqlite3.Connection, event: Event) -> int | None:
-    """Return the key of the latest recent pre-tool event that has the same tool and input."""
+    """Return the key of the latest recent pre-tool event that has this tool and input, and that no hook blocked."""
     query = """SELECT max(at) FROM (SELECT * FROM events WHERE session = ? AND at < ? ORDER BY at DESC LIMIT 20)
-        WHERE kind = 'pre_tool' AND tool IS ? AND summary = ?"""
+        WHERE kind = 'pre_tool' AND tool IS ? AND summary = ? AND (effect != 'blocked' OR decided_by IS NOT 'hook')"""
     at: int | None = db.execute(query, (event.session, event.at, event.tool, event.summary)).fetchone()[0]
     return at
-
-
-def previous_kind_for_input(db: sqlite3.Connection, event: Event) -> str | None:
-    """Return the kind of the latest recent event that has the same tool and input and was not blocked."""
-    query = """SELECT kind FROM (SELECT * FROM events WHERE session = ? AND at < ? ORDER BY at DESC LIMIT 20)
-        WHERE tool IS ? AND summary = ? AND effect NOT IN ('blocked', 'stopped') ORDER BY at DESC LIMIT 1"""
-    row = db.execute(query, (event.session, event.at, event.tool, event.summary)).fetchone()
-    return row[0] if row else None
 
 
 def turn_ends(db: sqlite3.Connection, session: int, limit: int) -> list[BriefEvent]:
@@ -104,11 +110,27 @@ def entries_tapped(db: sqlite3.Connection, event: Event) -> Iterator[tuple[int, 
     return db.execute(query, {"session": event.session, "at": event.at})
 
 
-def latest_event(db: sqlite3.Connection, session: int, name: str, subject: str) -> Event | None:
-    query = (
-        "SELECT at FROM events WHERE session = ? AND name = ? AND coalesce(subject, '') = ? ORDER BY at DESC LIMIT 1"
-    )
-    return next(iter(EVENTS.select(db, f"events.at = ({query})", session, name, subject)), None)
+def tallied_events(db: sqlite3.Connection, tally: "EventTally", limit: int) -> list[Event]:
+    """Return the latest of a tally's events, newest first."""
+    query = """SELECT at FROM events INDEXED BY events_by_session WHERE session = ? AND name = ?
+        AND coalesce(subject, '') = ? AND coalesce(snapshot, 0) = ? ORDER BY at DESC LIMIT ?"""
+    found: list[Event] = []
+    for session in tally.sessions:
+        if (left := min(limit, tally.events) - len(found)) <= 0:
+            break
+        events = EVENTS.select(db, f"events.at IN ({query})", session, tally.name, tally.subject, tally.snapshot, left)
+        found += sorted(events, key=lambda event: -event.at)
+    return found
+
+
+def last_drop(db: sqlite3.Connection) -> int | None:
+    """Return when a record was last lost. A writer that has no room can note that only beside the database."""
+    home = Home(Path(db.execute("PRAGMA database_list").fetchone()[2]).parent)
+    times = [meta(db, DROPPED_AT) or 0]
+    for path in (home.dropped, home.set_aside, home.run_stopped):
+        with suppress(OSError):
+            times.append(path.stat().st_mtime_ns // 1000)
+    return max(times) or None
 
 
 def event_finding_counts(db: sqlite3.Connection, session: int, code: str) -> list[tuple[str, int, Finding]]:

@@ -52,7 +52,7 @@ class EventTally:
     subject: str
     snapshot: int
     events: int
-    session: int  # the latest
+    sessions: tuple[int, ...]  # the latest first
 
 
 def only(wanted: Filter, keys: Sequence[str | None], keep: bool = True) -> Filter:
@@ -102,9 +102,12 @@ def event_tallies(db: sqlite3.Connection, wanted: Filter, scope: Sql) -> list[Ev
     if only(wanted, ABOUT_SESSIONS, keep=False):
         columns = "session, coalesce(name, '') AS name, coalesce(subject, '') AS subject, snapshot, 1 AS events"
         rows = _matching("events", compile_events(wanted), f"SELECT {columns} FROM {{}} WHERE {{}}")
-    query = f"""SELECT agent, name, subject, coalesce(snapshot, 0), sum(t.events), max(num)
+    query = f"""SELECT agent, name, subject, coalesce(snapshot, 0), sum(t.events), json_group_array(DISTINCT num)
         FROM ({rows.text}) AS t CROSS JOIN sessions ON num = t.session WHERE {scope.text} GROUP BY 1, 2, 3, 4"""
-    return [EventTally(*row) for row in db.execute(query, (*rows.params, *scope.params))]
+    found = [list(row) for row in db.execute(query, (*rows.params, *scope.params))]
+    for row in found:
+        row[-1] = tuple(sorted(json.loads(row[-1]), reverse=True))
+    return [EventTally(*row) for row in found]
 
 
 def durations(db: sqlite3.Connection, wanted: Filter, tallies: Sequence[RunTally], most: int) -> list[float]:

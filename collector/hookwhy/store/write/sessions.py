@@ -22,6 +22,13 @@ def sessions_of_process(tx: Transaction, agent: str, pid: int | None) -> dict[st
     return {row[0]: row[1:] for row in tx.db.execute(query, (pid, agent))}
 
 
+def process_environment(tx: Transaction, agent: str, pid: int) -> int | None:
+    """Return the environment of the latest session of a process."""
+    query = "SELECT environment FROM sessions WHERE pid = ? AND agent = ? ORDER BY last_at DESC"
+    found: int | None = tx.value(query, pid, agent)
+    return found
+
+
 def has_recorded_runs(tx: Transaction, session: int | None) -> bool:
     return bool(tx.value("SELECT 1 FROM runs WHERE session = ? AND NOT imported", session))
 
