@@ -120,11 +120,12 @@ def test_context_that_is_added_only_in_plan_mode_shows_under_set(run, recorder, 
     assert "context\n+ Mind the decisions" in run("replay", id, "--set", "permission_mode=plan", "-y").stdout
 
 
-def test_a_hook_is_not_run_on_an_edit_that_its_matcher_would_not_let_through(run, recorder, settings):
+def test_an_edit_that_the_matcher_would_not_let_through_is_run_only_by_id(run, recorder, settings):
     settings(("Bash", {"command": "exit 2"}))
     id = one_run(recorder, "exit 2", exit_code=2)
-    result = run("replay", id, "--set", "tool_name=Read", "-y", "--json")
-    assert "would not run this hook" in result.said and result.rows[0]["after"]["effect"] == "proceeded"
+    for words, effect in (("effect:blocked", "proceeded"), (id, "blocked")):
+        result = run("replay", words, "--set", "tool_name=Read", "-y", "--json")
+        assert "would not run this hook" in result.said and result.rows[0]["after"]["effect"] == effect
 
 
 @pytest.mark.parametrize(
@@ -138,12 +139,15 @@ def test_a_condition_that_was_added_is_tested_on_the_whole_command(run, recorder
 
 
 @pytest.mark.parametrize(("exit_code", "change"), [(0, "unchanged"), (2, "no longer blocked")])
-def test_a_hook_that_was_deleted_from_the_settings_is_not_run(run, recorder, settings, script, exit_code, change):
+def test_a_hook_that_was_deleted_from_the_settings_is_run_only_by_id(
+    run, recorder, settings, script, exit_code, change
+):
     settings(script("guard.sh", "touch ran; exit 2"))
-    one_run(recorder, exit_code=exit_code)
+    id = one_run(recorder, exit_code=exit_code)
     settings()
     (row,) = run("replay", "hook:guard", "--json", "--check", code=int(exit_code > 0)).rows
     assert (row["change"], row["after"]["status"]) == (change, None) and not os.path.exists("ran")
+    assert "no longer in the settings" in run("replay", id, "-y").said and os.path.exists("ran")
 
 
 @pytest.mark.parametrize(("answer", "code"), [("y\n", 0), ("n\n", 1), ("", 1)])
@@ -210,7 +214,7 @@ def test_a_masked_command_is_taken_from_the_settings_and_never_run_as_it_is(run,
     assert TOKEN not in result.output and TOKEN.encode() not in on_disk(home)
     (project / "seen").unlink()
     settings()
-    assert run("replay", id, "-y", "--json").rows[0]["after"]["status"] is None
+    assert run("replay", id, "-y", "--json").rows[0]["skipped"]
     settings(command, command.replace(TOKEN, TOKEN[:-1] + "Q"))
     (row,) = run("replay", id, "-y", "--json", "--check", code=1).rows
     assert row["skipped"] and "masked secret" in row["skip_reason"]
@@ -345,7 +349,7 @@ def test_on_a_terminal_it_asks_and_shows_progress(history):
         (["./guard.sh"], [("Edit", {"command": "true"})], None),
     ],
 )
-def test_an_edited_command_is_replayed_as_it_stands_and_a_removed_one_only_on_request(
+def test_an_edited_command_is_replayed_as_it_stands_and_a_removed_one_as_it_was(
     run, recorder, settings, script, before, after, ran
 ):
     script("guard.sh", "exit 2")

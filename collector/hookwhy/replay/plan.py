@@ -70,7 +70,8 @@ class Planner:
         self._settings: dict[object, tuple[HookEntry, ...]] = {}
         self._contexts: dict[object, AgentContext] = {}
 
-    def plan(self, db: sqlite3.Connection, record: Run | Event, edits: Edits = NO_EDITS) -> Plan:
+    def plan(self, db: sqlite3.Connection, record: Run | Event, edits: Edits = NO_EDITS, chosen: bool = True) -> Plan:
+        """A record that the user has `chosen`, and not a filter, is run even if its hook has left the settings."""
         self.check(edits)
         if edits.command is None and isinstance(record, Event):
             raise HookwhyError("an event has no command of its own; name the hook to try on it with --command")
@@ -100,7 +101,7 @@ class Planner:
                 raise _SkippedError(f"only {agent.title} can run its plugins")
             payload, edited = self._payload(original, edits, context, notes)
             info = self._read(agent, original, payload, context)
-            entry = self._entry(agent, original, edits.command, context, notes)
+            entry = self._entry(agent, original, edits.command, context, notes, chosen)
             is_checkouts = self._foreign and edits.command is None
             if is_checkouts and entry and (reason := works_only_in_checkout(agent, entry, context)):
                 raise _SkippedError(reason)
@@ -112,7 +113,7 @@ class Planner:
             draft = replace(draft, edits=edited, payload=payload.decode(errors="replace"), tool=tool, summary=summary)
             was_selected = entry and not edits.command and agent.selects(entry, original.event.info)
             if entry and was_selected and not agent.selects(entry, info):
-                entry = None
+                entry = entry if chosen else None
                 notes.append(f"{agent.title} would not run this hook for the edited payload: it does not match.")
         if original.others:
             notes.append("It is judged together with the other hooks' recorded results. `hook:NAME` replaces one.")
@@ -203,7 +204,13 @@ class Planner:
         return replace(info, name=name, tool=tool, session_id=None)
 
     def _entry(
-        self, agent: Agent, original: Original, command: str | None, context: AgentContext, notes: list[str]
+        self,
+        agent: Agent,
+        original: Original,
+        command: str | None,
+        context: AgentContext,
+        notes: list[str],
+        chosen: bool,
     ) -> HookEntry | None:
         """Return the hook to run, or None if the agent would no longer run it for this event."""
         name, then, recorded = original.event.name or "", original.hook, original.side.command or ""
@@ -232,7 +239,8 @@ class Planner:
             return still_selected(agent, original, [edited], notes)
         # A stand-in folder has other settings, and those that were given as an argument are not kept.
         was_argument = then and then.scope == "flag" and not os.path.exists(then.file)
-        if then and not now and context.project == original.event.project and not was_argument:
+        is_gone = then and not now and context.project == original.event.project and not was_argument
+        if then and is_gone and (then.plugin or not chosen):
             why = "its plugin is switched off or removed" if then.plugin else "it is no longer in the settings"
             notes.append(f"{agent.title} would not run it now: {why}.")
             return None
@@ -250,6 +258,8 @@ class Planner:
             raise _SkippedError("its command was not recorded; use --command")
         if then and now and not still_selected(agent, original, now, notes):
             return None
+        if is_gone:
+            notes.append("It is no longer in the settings, so the agent would not run it.")
         root = context.env.get(agent.plugin_variable or "")
         entry = next(iter(now), then) or HookEntry(name, recorded, "", plugin_root=root)
         old, new = agent.timeout_seconds(name, then), agent.timeout_seconds(name, entry)

@@ -110,7 +110,7 @@ def command(
                 raise click.UsageError("--command, --set and --trace apply to hooks, and this is a startup.")
             return retry_startup(startup, bundle is not None, timeout, yes, as_json, check)
         selection = select(db, words, other, limit)
-        plans = [planner.plan(db, record, edits) for record in selection.records]
+        plans = [planner.plan(db, record, edits, selection.by_id or trace) for record in selection.records]
     if runnable := [plan for plan in plans if plan.entry]:
         _announce(runnable, selection.note)
         if not yes:
