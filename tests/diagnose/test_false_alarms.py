@@ -93,7 +93,9 @@ def test_a_branch_for_another_agents_tool():
     arms = "  Write)\n    jq -r .tool_input.file_path <<<$x >>log ;;\n  <>)\n    echo patched >>log ;;\n"
     text = BASH + f'x=$(cat)\ntool=$(jq -r .tool_name <<<$x)\ncase "$tool" in\n{arms}esac\n'
     assert found("PostToolUse apply_patch", text.replace("<>", "apply_patch"), "codex") == []
-    assert "file_path" in one(found("PostToolUse apply_patch", text.replace("<>", "Edit"), "codex"))
+    tool, field = (each["message"] for each in found("PostToolUse apply_patch", text.replace("<>", "Edit"), "codex"))
+    assert "the tool `Write`" in tool
+    assert "file_path" in field
 
 
 @pytest.mark.parametrize("command", ["if ! <>; then exit 2; fi; echo ok >>log", "exec <>; echo", "{ <> 2>&1; } >&2"])

@@ -77,7 +77,10 @@ CLAUDE = {
         "Stop": [{"hooks": [{"type": "prompt", "prompt": "Is it done? $ARGUMENTS"}]}],
         "PreToolUse": [{"hooks": [{"type": "http", "url": "http://localhost:8080/hook"}]}],
     },
-    "background": {"PostToolUse": on("npm test", **{"async": True}), "SessionEnd": on("nohup curl x >/dev/null &")},
+    "background": {
+        "PostToolUse": on("npm test >test.log 2>&1", **{"async": True}),
+        "SessionEnd": on("nohup curl x >/dev/null &"),
+    },
     "conditions": {"PreToolUse": [*on(f"{HERE}/guard.sh a", **{"if": "Bash(git *)"}), *on(f"{HERE}/guard.sh b")]},
     "one script, two tools": {
         "PreToolUse": [*on(f"{HERE}/guard.sh", matcher="Bash"), *on(f"bash {HERE}/guard.sh", matcher="Read")]

@@ -42,8 +42,14 @@ from hookwhy.util.text import count
 _ONE_CAUSE = (ConfigIssueKind.UNKNOWN_EVENT, ConfigIssueKind.IGNORED_KEY)
 _BY_FIX = (ConfigIssueKind.BAD_SHAPE, ConfigIssueKind.UNAPPROVED)  # their messages name an event or a hook
 _COPIED = {WRONG_INPUT.code, GOES_NOWHERE.code, DEAD_MATCHER.code, SCRIPT_LOGIC.code, OTHER_SYSTEM.code}
-_COPIED |= {REPLY_ISSUES[kind].code for kind in (ReplyIssueKind.BROKEN_JSON, ReplyIssueKind.EXIT_CODE)}
-_OF_THE_CHECKOUT = {FAILURE_RULES[kind].code for kind in (FailureKind.NOT_EXECUTABLE, FailureKind.LINE_ENDINGS)}
+_COPIED |= {
+    REPLY_ISSUES[kind].code
+    for kind in (ReplyIssueKind.BROKEN_JSON, ReplyIssueKind.EXIT_CODE, ReplyIssueKind.TEXT_AROUND_JSON)
+}
+_OF_THE_CHECKOUT = {
+    FAILURE_RULES[kind].code
+    for kind in (FailureKind.NOT_EXECUTABLE, FailureKind.LINE_ENDINGS, FailureKind.MISSING_PROGRAM)
+}
 _HIDDEN = "This will show once the hook is loaded."
 
 

@@ -22,8 +22,15 @@ FOR_THE_MODEL = re.compile(
     r"(?-i:\b(?:Call|Use|Invoke|Then|call|invoke) `?[a-z]+(?:_+[a-z]+)+\b(?![./(=]))|"
     r"\b(?:call|invoke|use) (?:the )?\S+ (?:MCP|tool)\b|\bfix\b[^.\n]{0,40}\bbefore (?:continuing|proceeding|finishing)"
 )
+_MODEL = r"(?:Claude(?! Code)|Codex|Gemini(?! CLI)|Copilot(?! CLI)|the (?:model|agent|assistant|LLM|AI))\b(?![-'./])"
+_SAID_TO_REACH_IT = re.compile(
+    r"(?i)\b(?:(?:tell|remind|nudge|inform|warn|instruct)s?|"
+    rf"(?:shown?|back|visible|surfac\w+(?: \w+){{0,3}}) to) {_MODEL}|"
+    rf"\b{_MODEL} (?:can |will |to )?(?:see|read|fix|react|know)s?\b|\binjects?\b[^.\n]{{0,60}}\bcontext\b"
+)
+_DENIES = re.compile(r"(?i)\b(?:not|never|no|without|instead|only|unless)\b|n't")
 _GAVE_UP = (
-    r"not (?:installed|available|set)|\bskip|fail(?:ed)? to|could not|unable|usage|no input|\bjq\b|"
+    r"not (?:installed|available|configured|set)|\bskip|fail(?:ed)? to|could not|unable|usage|no input|\bjq\b|"
     r"not (?:in(?:side)? )?a git|anyway|corrupt|iterations|falling back|"
     r"failed \(non-|n(?:on?|ão) dispon|nicht installiert|"
     r"未安装|건너[뜀뛰]|スキップ|見つかりません|跳过|跳過|timed out|omitiendo|pulando|übersprungen"
@@ -48,7 +55,7 @@ _CALLS_LOG = re.compile(r"(?:^|&&|\bthen)\s*(?:self\.)?_?log(?:_info|ger\.info)?
 _SPEECH_WORDS = 20  # more than a progress line has
 # A condition that holds when a search or a check has turned something up.
 _FOUND_SOMETHING = re.compile(
-    r"(?<!! )-n \"?\$|-(?:gt|ne) 0\b|\bgrep -\w*q|=~|\.length(?: > 0)?\)|"
+    r"(?<!! )-n \"?\$|-ne 0\b|-g[te] |\bgrep -\w*q|=~|\.length(?: > 0)?\)|"
     r"\.test\(|\.includes\(.error|re\.search\(|(?:code|status) !==? 0|returncode(?: != 0)?:"
 )
 _IS_CONDITION = re.compile(r"^\W*(?:else |el)?if\b(?! *\(?(?:!(?!=)|not ))|&&")
@@ -85,14 +92,24 @@ def is_for_a_reader(ending: Ending, source: ScriptText, is_on_call: bool = False
         return True
     is_remark = ending.is_alone and ending.is_conditional and not builds_reply
     is_listing = UNKNOWN in text and (re.search(r"join\(|\.std(?:out|err)\b(?!\.write|\))|\[@\]", own) or ":\n" in text)
-    is_news = not (WENT_WELL.search(text) or _IS_A_LOG.search(text))
-    if is_remark and is_on_call and is_news and (is_listing or not is_terse(text)):
+    if is_remark and is_on_call and is_news(text) and (is_listing or not is_terse(text)):
         return True
     if is_finding and re.search(r"-ne 0|code|status|grep", condition) and not builds_reply:
         return True  # the output of a program that failed
     names = [name for name in re.findall(r"\w+", f"{condition} {own}".replace("console.", "_")) if name not in text]
     is_named = any(_NAMED_A_WARNING.search(name) for name in names if name != "_warn") and not WENT_WELL.search(text)
     return is_named and ending.file is not None and not (ending.may_be_reply and builds_reply)
+
+
+def is_said_to_reach_the_model(source: ScriptText) -> bool:
+    """Whether the script's comments say that what it prints is for the model."""
+    code = {line.strip() for line in source.text.split("\n")}
+    comments = (line for line in source.written.split("\n") if line.strip() not in code)
+    return any(_SAID_TO_REACH_IT.search(line) and not _DENIES.search(line) for line in comments)
+
+
+def is_news(text: str) -> bool:
+    return not (WENT_WELL.search(text) or _IS_A_LOG.search(text))
 
 
 def is_a_briefing(text: str) -> bool:

@@ -5,29 +5,39 @@ from collections.abc import Iterator, Sequence
 from itertools import dropwhile, islice
 
 from hookwhy.agents.common.closed_sets import names
-from hookwhy.scripts.reading import ScriptText, program_words
+from hookwhy.scripts.reading import ScriptText, program_words, script_index
 from hookwhy.shell.expansion import expanded
-from hookwhy.shell.syntax import STDERR, Command, Word
+from hookwhy.shell.syntax import PIPE, STDERR, Command, Word
 from hookwhy.util.classes import dataclass
 
 _RUNNERS = names(
     "npx bunx npm pnpm yarn bun uv uvx poetry python python3 cargo go ruff biome deno",
     "dotnet flutter dart gradlew mvn mix make just bundle swift terraform gradle gleam zig sbt cabal forge rake",
+    "composer php task turbo nx mise rails mvnw helm tofu stack pipenv pdm hatch docker docker-compose xcodebuild",
 )
 _ON_STDOUT = names("tsc vue-tsc eslint mypy pyright flake8 pylint pytest ruff phpstan shellcheck")
 _CHECKERS = _ON_STDOUT - {"ruff"} | names(
-    "vitest jest rubocop rspec phpunit py_compile golangci-lint swiftlint stylelint oxlint yamllint markdownlint ktlint"
+    "vitest jest rubocop rspec phpunit py_compile golangci-lint swiftlint stylelint oxlint yamllint markdownlint",
+    "svelte-check tsgo knip mocha unittest basedpyright bandit phpcs psalm pest standardrb detekt",
+    "ktlint luacheck cppcheck clang-tidy hadolint actionlint ansible-lint tflint markdownlint-cli2",
 )
+_CHECKS_WITH_OPTION = names("prettier black isort rustfmt fmt format")  # --check
+_NAMED_AS_A_CHECK = re.compile(r"(?:\w+[-_])?(?:validate|verify|check|lint|test)s?(?:[-_]\w+)*\.(?:sh|py|[mc]?js|ts)")
 _CHECK = re.compile(
-    r"(?:test|lint|check|type-?check|vet|clippy|credo|analyze|build|compile|validate)(?::\w+)?|lint[_-]\w+(?<!staged)(?<!fix)"
+    r"(?:test|lint|check|type-?check|vet|clippy|credo|analyze|build|compile|validate|nextest)(?::\w+)?|"
+    r"(?:lint|check|validate)[_-]\w+(?<!staged)(?<!fix)|[:\w]*(?:compile|test|lint)[A-Z]\w+"
 )
 _NAMES_A_CHECK = re.compile(r"^\$\{?\w*(?:LINT|TYPE_?CHECK|TEST)_(?:CMD|COMMAND)\b")
 _NUMBERS = re.compile(r"-[EHir]*n[EHir]*")  # a search that lists its findings
-_SYNTAX_CHECKS = (("php", "-l"), ("node", "--check"), ("bash", "-n"), ("ruby", "-c"))
+_SYNTAX_CHECKS = (("php", "-l"), ("node", "--check"), ("bash", "-n"), ("ruby", "-c"), ("node", "--test"))
 _IS_WORK = re.compile(r"(?:--|.*:)(?:fix|fix-only|write|apply|auto-?correct)|-[aA]|build|compile")
-_SPAWNS = re.compile(
-    r"""(?:subprocess\.(?:run|call)|execSync)\(\s*(\[[^\]]*\]|["'`][^\n]*?["'`])(?:[^()]|\([^()]*\)){0,300}\)"""
+_STARTS_PROGRAMS = re.compile(r"subprocess|child_process|execSync")
+# A command as a list, a program and a list, or a line, with the call that it is given to and the rest of that call.
+_COMMAND = re.compile(
+    r"""(?:(subprocess\.(?:run|call|check_call)|(?:exec|execFile|spawn)Sync)\(|\b(?:run|exec)\w*\(|= ?(?=\[))\s*"""
+    r"""((?:["'][\w-]+["'],\s*)?\[[^\]]*\]|f?["'`][^\n]*?["'`])(?=((?:[^()]|\([^()]*\)){0,300}))"""
 )
+_INHERITS = re.compile(r"""stdio: *["']inherit""")
 _PRINTS_OUTPUT = re.compile(r"(?:print|write|console\.\w+)\(.{0,80}\w\??\.stdout\b(?!\.write)")
 _SHOWN = (None, STDERR)
 _MOST = 30  # of one script
@@ -60,7 +70,9 @@ class Check:
 
 def checks(source: ScriptText) -> Iterator[Check]:
     commands = expanded(source.shell) if source.shell else list(_started_in_code(source))
-    for command in islice(filter(_is_check, commands), _MOST):
+    trimmed = {each.source for each in commands if each.name in ("head", "tail")}
+    found = (each for each in commands if _is_check(each) or (each in trimmed and _runs_own_check(each)))
+    for command in islice(found, _MOST):
         last = _end_of_pipe(command, commands)
         yield Check(command, last, next(_printers(last, commands), last))
 
@@ -79,12 +91,20 @@ def _printers(command: Command, commands: Sequence[Command]) -> Iterator[Command
 
 
 def _started_in_code(source: ScriptText) -> Iterator[Command]:
-    """The commands that Python or Node starts with the hook's own stdout, or whose output it prints."""
-    for found in _SPAWNS.finditer(source.text):
-        is_kept = "inherit" not in found[0] if source.language == "node" else re.search("_output|stdout", found[0])
-        if not is_kept or _PRINTS_OUTPUT.search(source.text, found.end(), found.end() + 300):
-            words = " ".join(re.findall(r"""["'`]([^"'`]+)["'`]""", found[1])).split()
-            yield Command([Word.of(word) for word in words], line=source.line_at(found.start()))
+    """The commands that Python or Node starts. Output that it takes and then prints is counted as stderr."""
+    for found in _COMMAND.finditer(source.text) if _STARTS_PROGRAMS.search(source.text) else ():
+        is_left = (
+            _INHERITS.search(found[3]) if source.language == "node" else not re.search(r"_output|stdout|\*\*", found[3])
+        )
+        is_printed = found[1] and _PRINTS_OUTPUT.search(source.text, found.end(3), found.end(3) + 300)
+        stdout = None if found[1] and is_left else STDERR if is_printed else PIPE
+        words = " ".join(re.findall(r"""["'`]([^"'`]+)["'`]""", found[2])).split()
+        yield Command([Word.of(word) for word in words], line=source.line_at(found.start()), stdout=stdout)
+
+
+def _runs_own_check(command: Command) -> bool:
+    words = program_words(command)
+    return bool(words and _NAMED_AS_A_CHECK.fullmatch(words[script_index(words) or 0].text.rpartition("/")[2]))
 
 
 def _is_check(command: Command) -> bool:
@@ -96,8 +116,14 @@ def _is_check(command: Command) -> bool:
         return True
     if words[:1] == ["grep"] and _NUMBERS.fullmatch("".join(words[1:2])):
         return True
-    words = list(dropwhile(re.compile(r"xargs|-.*|\{\}|\d").fullmatch, words)) if words[:1] == ["xargs"] else words
+    if words[:1] == ["xargs"] and ">" not in command.texts[-1]:
+        words = list(dropwhile(re.compile(r"xargs|-.*|\{\}|\d|(?:ba)?sh").fullmatch, words))
     if not words or "--version" in words or words[1:2] in (["install"], ["add"]):
         return False
-    operands = [word for word in words[1:] if not word.startswith("-")][:3] if words[0] in _RUNNERS else []
+    if "--check" in words and not _CHECKS_WITH_OPTION.isdisjoint(words):
+        return True
+    operands = [word for word in words[1:] if not word.startswith("-")][:5] if words[0] in _RUNNERS else []
+    operands = (
+        operands if words[0].startswith("docker") and "exec" in operands else operands[: 3 * (words[0] != "docker")]
+    )
     return not _CHECKERS.isdisjoint((words[0], *operands)) or any(map(_CHECK.fullmatch, operands))

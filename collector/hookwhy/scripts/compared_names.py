@@ -4,7 +4,7 @@ import re
 
 from hookwhy.scripts.reading import ScriptText
 
-_HOLDER = r"""\b(\w+) ?=(?!=)(?:(?!; *\w+=).){0,200}[."']FIELD\b.*"""
+_HOLDER = r"""\b(\w+) ?=(?!=)(?:(?!; *\w+=).|(?<=-c ["'])\n(?:.*\n){1,5}?){0,200}[."']FIELD\b.*"""
 _IN_PLACE = r"""FIELD(?:["'](?:, ?["']{2})?[\])])?"""
 _NAME = r"""["']?[\w*.-]+["']?"""
 _QUOTED = r"""["'][\w.-]+["']"""
@@ -14,9 +14,11 @@ _TESTS = (
     rf"\bVAR ?[=!]==? ?({_QUOTED})",
     rf"\bVAR (?:not )?in ({_LIST})",
     rf"({_LIST})\.includes\(VAR\)",
+    r"""\$\{?VAR\}?"? +=~ +\^\(([\w|]+)\)\$""",
 )
 _CASE = r'case "?\$\{?VAR\}?"? in((?s:.*?))\besac'
-_ARM = re.compile(r"""(?m)^[ \t]*([\w"| ]+)\)(?!\s*(?:exit 0|;;))""")
+_ARM = re.compile(r"""(?m)^[ \t]*([\w"| ]+)\)(?!\s*(?:exit 0|;;(?!\s*\*\)\s*exit 0)))""")
+_NAMED_LIST = re.compile(rf"\b([A-Z_]+)(?:: [\w\[\], .]+)? = (?:new Set\(|frozenset\()?({_LIST})")
 _OTHER_TEST = (
     r"""VAR\}?"?(?: +(?:=~|in\b|not in\b)|\.(?:lower|toLower|starts|includes| *\|))|"""
     r"(?:has|includes|test|switch ?)\(VAR\)"
@@ -51,17 +53,29 @@ def compared_names(source: ScriptText, field: str = "tool_name") -> tuple[list[s
     if holder and (source.shell or "tool" in holder[1].lower() or not field.startswith("tool")):
         variable = holder[1]
     tests = re.compile("|".join(_TESTS).replace("VAR", variable))
-    found = list(tests.finditer(source.text))
-    if not found or re.search(_OTHER_TEST.replace("VAR", variable), tests.sub("", source.text)):
+    text = source.text
+    for name, items in _NAMED_LIST.findall(text):
+        listed = " ".join(items.split())
+        text = text.replace(f" in {name}:", f" in {listed}:")
+        text = re.sub(rf"\b{name}\.(?:has|includes)\(", f"{listed}.includes(", text)
+    found, case = list(tests.finditer(text)), re.compile(_CASE.replace("VAR", variable))
+    heads = [head for each in case.findall(text) for head in re.findall(r"(?:\A|;;)\s*([^\s()][^()\n]*)\)", each)]
+    rest = tests.sub("", re.sub(rf'case "?\$\{{?{variable}\}}?"? in', "", text))
+    if re.search(_OTHER_TEST.replace("VAR", variable), rest):
         return None
-    if not any(map(_selects, found)) or re.search(rf"""\b{variable} = \w+\.get\(["']name["']""", source.text):
+    lines = [text.count("\n", 0, each.start()) + 1 for each in found if _selects(each)]
+    lines += [line for _, line in branches_for(source, field)] if heads else []
+    if not lines or re.search(rf"""\b{variable} = \w+\.get\(["']name["']""", text):
         return None
     names = [name for each in found for name in _names(each)]
-    return list(dict.fromkeys(names)), source.line_at(found[0].start())
+    names += [each.strip(" \"'") for head in heads for each in head.split("|") if each.strip() != "*"]
+    return (list(dict.fromkeys(names)), min(lines)) if names else None
 
 
 def _selects(test: re.Match[str]) -> bool:
     """Whether the script goes on to its work for the tools named, and not for all the others."""
-    before, after = test.string[test.start() - 1 : test.start()], test.string[test.end() : test.end() + 200]
-    is_negated = bool(re.search("!=|not in", test[0]) or before == "!") != bool(re.match(r" *\]+ *\|\|", after))
+    before, after = test.string[max(test.start() - 3, 0) : test.start()], test.string[test.end() : test.end() + 200]
+    is_negated = bool(re.search("!=|not in", test[0]) or before.rstrip(' "').endswith("!")) != bool(
+        re.match(r" *\]+ *\|\|", after)
+    )
     return is_negated == bool(re.match(r"(?:.*\n){0,2}.*\b(?:exit[ (]0|return\b)", after))

@@ -14,8 +14,9 @@ from hookwhy.shell.syntax import PIPE, Command
 
 _CODE_READS_STDIN = re.compile(r"stdin|Stdin|STDIN|readFileSync\(0|fileinput|\binput\(")
 _FROM_ARGUMENT = re.compile(
-    r"^[ \t]*(?:const |let )?\w*(?:file|path|command|cmd|input|prompt|tool)\w* *= *"
-    r"""(?:"?\$(?:1|\{1(?::-(?:unknown|none)?)?\})"?$|sys\.argv\[1\]|process\.argv(?:\[2\]|\.slice\(2\)))"""
+    r"^[ \t]*(?:const |let )?(?:f|target|\w*(?:file|path|command|cmd|input|prompt|tool)\w*) *= *(?:Path\()?"
+    r"""(?:"?\$(?:1|\{1(?::-(?:unknown|none|\$[A-Z_]+)?)?\})"?$|sys\.argv\[1[\]:]|process\.argv(?:\[2\]|\.slice\(2\)))"""
+    r"|^[ \t]*if len\(sys\.argv\) (?:<|!=) 2:\n(?:.*\n){0,2}\s*(?:sys\.exit|return)"
     r"""|^const \[, ?,.*\] = process\.argv|^for \w+ in "\$@"; do"""
     r"|(?:JSON\.parse|json\.loads)\((?:process\.argv\[2\]|sys\.argv\[1\])",
     re.IGNORECASE | re.MULTILINE,
@@ -80,12 +81,10 @@ def other_ways(agent: Agent, entry: HookEntry, texts: Sequence[ScriptText]) -> I
     if any(word.text == "$1" and not word.is_literal for word in words) and not _GIVES_ARGUMENTS.search(texts[0].text):
         cause = f"reads its first argument, and {agent.title} gives it none"
         yield MissingInput(InputIssue.ARGUMENT, cause, fix, name="an argument", blind=not reads_stdin(texts))
-    is_bare = (
-        own
-        and len(texts) == 2
-        and own.commands[-1].texts[-1:]
-        and own.commands[-1].texts[-1].endswith(os.path.basename(texts[1].path or ""))
-    )
+    script = os.path.basename(texts[-1].path or "")
+    calls = [each for each in (own.commands if own else ()) if each.name not in ("[", "test")]
+    calls = [each for each in calls if any(text.endswith(script) for text in each.texts)]
+    is_bare = len(texts) == 2 and calls and all(each.texts[-1].endswith(script) and not each.source for each in calls)
     for source in texts:
         if is_bare and source.path and not reads_stdin(texts) and (line := _reads_argument(source)):
             cause = f"reads its first argument, and {agent.title} gives it none"

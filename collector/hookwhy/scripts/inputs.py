@@ -72,7 +72,8 @@ def input_issues(
     reads = [replace(each, path=payload.locate(each.path[1])) if each.path[0] == ANY_LEVEL else each for each in reads]
     reads = [each for each in reads if each.path and each.path[0] not in _HARMLESS]
     reads += _by_name(texts, payload, reads) if (has_stdin := bool(reads) or reads_stdin(texts)) else ()
-    for each in unset_variables(agent, [entry, *sharing], context, texts, payload, has_stdin):
+    started = with_delegates(agent, entry, context, helpers=True)
+    for each in unset_variables(agent, [entry, *sharing], context, started, payload, has_stdin):
         cause, name = f"reads ${each.name}, which {agent.title} does not set", f"${each.name}"
         where = each.file, each.line
         yield MissingInput(
@@ -122,10 +123,12 @@ def _fields(
     sets, everything, told = agent.closed_sets, joined(texts), set()
     names_another = any(f'"{each.name}"' in everything for each in agents.every() if each is not agent and each.events)
     for read in sorted(reads, key=lambda each: (each.line, -len(each.path))):
-        if read.is_shared or not (missing := payload.first_missing(read.path)) or missing in told:
+        if not (missing := payload.first_missing(read.path)) or missing in told:
             continue
         longest = max((each.path for each in reads if each.path[: len(missing)] == missing), key=len)
         right = payload.nearest(longest[:2])
+        if read.is_shared and (useful or not right or any(missing[0] in each for each in sets.payload_fields.values())):
+            continue  # a library reads for other hooks too
         line = "".join(
             each.text.split("\n", read.line)[read.line - 1]
             for each in texts
@@ -150,6 +153,7 @@ def _fields(
             continue  # it serves several agents
         tools = [tool for tool in payload.tools if tool in sets.tool_results or len(payload.tools) < 4] or payload.tools
         owner = " and ".join(tools[:3]) if missing[1:] and tools else entry.event
+        owner = "its own tools" if missing[1:] and missing[:1] in payload.of_own_tools and tools[3:] else owner
         has = sorted(payload.likely.get(missing[:-1], frozenset()) - payload.common, key=lambda name: (len(name), name))
         fix = f"Read `.{'.'.join(right)}`." if right else f"Use what it has: {', '.join(has[:8])}."
         if missing in ((sets.input_field,), ("tool_name",)) and not agent.spec(entry.event).matches_tools:

@@ -75,15 +75,29 @@ def copy_in_project(path: str, root: str) -> str | None:
     return None if path.startswith(root.rstrip("/") + "/") else found
 
 
+def script_of_same_name(path: str, root: str, entry: HookEntry | None) -> str | None:
+    """A script of the same name, in a folder where hooks are usually kept."""
+    bases = (root, os.path.dirname(entry.file)) if entry and path.endswith(SUFFIXES) else ()
+    folders = (os.path.join(base, below) for base in bases for below in ("", "hooks", "scripts", "hooks/scripts"))
+    paths = [os.path.join(folder, os.path.basename(path)) for folder in folders]
+    paths += (path.removesuffix(".js") + suffix for suffix in (".cjs", ".mjs") if path.endswith(".js"))
+    return next((os.path.relpath(each, root) for each in paths if each.startswith(root) and os.path.isfile(each)), None)
+
+
 def with_copies(agent: Agent, entry: HookEntry, context: AgentContext) -> HookEntry:
     """Return the hook with each missing path replaced by the project's copy, so that its script can be checked too."""
     if entry.type != "command":
         return entry
     script, shell_context = as_written(agent, entry, context)
     root, command = entry.plugin_root or context.project, entry.command
+    started = [words[script_index(words) or 0] for words in map(program_words, script.commands) if words]
     for word in (word for each in script.commands for word in each.words if word.text.endswith(SUFFIXES)):
-        path = shell_context.expand(word) or ""
-        if re.match(r"/|[A-Za-z]:", path) and not os.path.exists(path) and (copy := copy_in_project(path, root)):
+        path = shell_context.expand(word) or re.sub(r"^\$(?:\w+|\{\w+\})(?=/)", "", word.text)
+        if "/" not in path or "$" in path or os.path.exists(shell_context.path(path)):
+            continue
+        is_outside = re.match(r"/|[A-Za-z]:", path) and not path.startswith(f"{root}/")
+        copy = copy_in_project(path if is_outside else f"/{path.removeprefix(root)}", root)
+        if copy := copy or (script_of_same_name(path, root, entry) if word in started else None):
             command = command.replace(word.text, os.path.join(root, copy))
     for written in _BACKSLASHED.findall(command):
         if copy := copy_in_project(f"/{written}", root):

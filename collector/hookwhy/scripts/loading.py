@@ -33,6 +33,10 @@ def unreadable(agent: Agent, entry: HookEntry, context: AgentContext) -> Iterato
     yield from (told := list(_bash_syntax(agent, entry, context)))
     yield from () if told else _expanding_echo(agent, entry, context)
     yield from _syntax(agent, entry, context, {each.file for each in told if each.here})
+    for text in (each for each in shell_texts(agent, entry, context) if not each.file):
+        if any(part.text == "${/}" for each in text.script.commands for word in each.words for part in word.parts):
+            message = f"has `${{/}}`, which {agent.title} leaves as it is and the shell cannot expand"
+            yield Hazard(HazardKind.SYNTAX, message, "Write `/`.")
 
 
 def _bash_syntax(agent: Agent, entry: HookEntry, context: AgentContext) -> Iterator[Hazard]:

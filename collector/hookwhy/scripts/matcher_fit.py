@@ -84,13 +84,20 @@ def tool_names(
     names, line = compared
     # A payload may call a tool by another name than the agent's own.
     sent = [agent.sample_payload(entry.event, tool, context).get(payload.tool_field, tool) for tool in payload.tools]
-    is_live = any(fnmatchcase(tool, name) or "mcp" in name for name in names for tool in sent)
-    if not is_live and any(nearest_tool(name, agent.tools) for name in names):
+    covered = {tool for tool in sent for name in names if fnmatchcase(tool, name) or "mcp" in name}
+    for group, at in (
+        branches_for(source, payload.tool_field) if covered and is_guard else ()
+    ):  # one branch beside live ones
+        meant = {nearest_tool(name, sent) for name in group} - {None}
+        if meant and meant.isdisjoint(covered) and not any(name in agent.tools for name in group):
+            names, line, covered = sorted(group, key=lambda name: not nearest_tool(name, sent)), at, set()
+            break
+    if not covered and any(nearest_tool(name, agent.tools) for name in names):
         cause = f"looks for the tool `{names[0]}`, and is sent no tool of that name in {agent.title}"
-        meant = nearest_tool(names[0], sent)
+        right = nearest_tool(names[0], sent)
         fix = (
-            f"Compare with `{meant}`."
-            if meant
+            f"Compare with `{right}`."
+            if right
             else f"Its matcher selects {', '.join(payload.tools[:4])}: correct one of the two."
         )
         yield MissingInput(InputIssue.TOOL, cause, fix, source.path, line, name=names[0], blind=False)

@@ -24,7 +24,8 @@ _STARTS_PROCESS = re.compile(r"subprocess\.|child_process")
 _LOOKS_FIRST = re.compile(r"exists|is_?file|access|write_text|writeFile", re.IGNORECASE)
 # A bare name after pnpm or yarn may be a program too, which these are not.
 _RUNS_TASK = {
-    "package.json": r"npm run ([\w:-]+)|(?:pnpm|yarn)(?: run)? ((?:lint|type-?check|format|build)(?::[\w:-]+)?)",
+    "package.json": r"npm (?:run ([\w:-]+)|(test))|"
+    r"(?:(?:pnpm|yarn)(?: run)?|bun run) ((?:lint|type-?check|format|build)(?::[\w:-]+)?)",
     "Makefile": r"make (\w[\w-]*)",
     "justfile": r"just (\w[\w-]*)",
 }

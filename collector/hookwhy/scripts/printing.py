@@ -40,8 +40,9 @@ def printed(command: Command, raw: str = UNKNOWN, depth: int = 3) -> list[str]:
         return [literal(command.stdin, raw, depth)]
     if is_document(command) and command.stdout != PIPE:
         return [f"the text of {words[0].rpartition('/')[2]}\n"]
-    if command.stdout != PIPE and not command.tested and _LISTS_CHANGES.fullmatch(" ".join(command.texts)):
-        return [f"the output of {' '.join(command.texts[:2])}\n"]
+    lister = command.source if command.name in ("head", "tail") and command.source else command
+    if command.stdout != PIPE and not command.tested and _LISTS_CHANGES.fullmatch(" ".join(lister.texts)):
+        return [f"the output of {' '.join(lister.texts[:2])}\n"]
     program = jq_program(command, reads_stdin=False) or ""
     if command.stdout != PIPE and "-r" in command.texts and (message := _JQ_MESSAGE.search(program)):
         text = _unescaped(re.sub(r'\\\(.*?\)|" *\+ *[.\w]+(?: *\+ *")?', UNKNOWN, message[1]))

@@ -208,11 +208,11 @@ def _is_launcher(path: str) -> bool:
 
 
 def script_hashes(agent: Agent, entry: HookEntry, context: AgentContext) -> dict[str, str]:
-    paths = [_module_file(entry)] if entry.type == "module" else script_paths(agent, entry, context)
+    paths = [module_file(entry)] if entry.type == "module" else script_paths(agent, entry, context)
     return {path: digest for path in paths if (digest := file_hash(path))}
 
 
-def _module_file(entry: HookEntry) -> str:
+def module_file(entry: HookEntry) -> str:
     """Where the code that an agent loads into itself is, unless it is a package."""
     name = entry.command
     if name.startswith("file://"):

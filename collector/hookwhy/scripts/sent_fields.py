@@ -19,6 +19,8 @@ _MEANS = {  # what people write, as a plain key, and the fields that they mean
     "toolResult": "toolresponse tooloutput result output",
     "tool_name": "tool",
     "file_path": "path file filename filepaths files editedfile",
+    "path": "filepath file filename",
+    "file_text": "content",
     "command": "cmd bashcommand",
     "prompt": "userprompt message usermessage userinput",
     "hook_event_name": "event eventname hookevent hooktype eventtype",
@@ -60,6 +62,7 @@ class SentFields:
             events = {*sets.payload_fields, *(event for event in agent.events if sets.payload_fields and event in code)}
         self.levels: dict[FieldPath, Names] = {}
         self.result = sets.result_field
+        self.of_own_tools: dict[FieldPath, Names] = {}  # where MCP tools come too, and the hook is not written for them
         self.common = frozenset.intersection(*sets.payload_fields.values()) if sets.payload_fields else frozenset()
         if events and events <= sets.payload_fields.keys():
             self.levels[()] = frozenset().union(*(sets.payload_fields[event] for event in events))
@@ -77,6 +80,8 @@ class SentFields:
                 if not is_open and len(known) == len(self.tools):
                     branches = (self.tool_field,) in read and key in inputs
                     self.levels[key,] = self.likely[key,].union(*table.values() if branches else ())
+                elif key in inputs and "mcp" not in " ".join((code, *(e.matcher or "" for e in calls))).lower():
+                    self.of_own_tools[key,] = frozenset().union(*table.values())
         for key in sets.object_fields.keys() & self.likely.get((), ()):
             self.levels[key,] = self.likely[key,] = sets.object_fields[key]
         if levels := sets.command_fields.get(entries[0].event):
@@ -91,6 +96,8 @@ class SentFields:
         """The path of a key that is searched for at any level. Empty where it may be in a part that is not known."""
         if found := next(((*level, key) for level, names in self.likely.items() if key in names), None):
             return found
+        if found := next(((*level, key) for level in self.of_own_tools if self.first_missing((*level, key))), None):
+            return found
         is_known = () in self.levels and (not self.tools or len(self.levels) > 1)
         if is_known and plain_key(key) in _STATUS and (self.result,) in self.levels:
             return self.result, key
@@ -102,18 +109,20 @@ class SentFields:
                 return path[: depth + 1]
         if path[0] == self.result and path[:1] in self.likely and plain_key("".join(path[1:2])) in _STATUS:
             return path[:2]  # it is meant for the shell, even where the matcher selects other tools too
+        if path[1:] and path[1] not in self.of_own_tools.get(path[:1], path):
+            return path[:2] if (self.nearest(path[:2], likeness=1) or ())[:-1] == path[:1] else None
         # Without closed sets, all that can be told is that a main field is somewhere else.
         is_elsewhere = not self.levels and path[-1] in _MAIN and self.nearest(path) not in (None, path)
         return path if is_elsewhere else None
 
-    def nearest(self, path: FieldPath) -> FieldPath | None:
+    def nearest(self, path: FieldPath, likeness: float = 0.85) -> FieldPath | None:
         """The field that `path` stands for: the same name in another place, another spelling, or a synonym."""
         order = sorted(self.likely, key=lambda level: level != path[:-1])
         fields = [(*level, name) for level in order for name in sorted(self.likely[level])]
         fields = [each for each in fields if each != path[:-1] and not each[-1].startswith("-")]
         for word in map(plain_key, reversed(path[-2:])):
             meant = [plain_key(name) for name, others in _MEANS.items() if word in others.split()]
-            close = get_close_matches(word, [plain_key(each[-1]) for each in fields], 1, 0.85)
+            close = get_close_matches(word, [plain_key(each[-1]) for each in fields], 1, likeness)
             for wanted in (word, *meant, *close):
                 if found := next((each for each in fields if plain_key(each[-1]) == wanted), None):
                     return found

@@ -145,6 +145,7 @@ _PATTERNS = (
     ),
 )
 _READS_STATUS = re.compile(r"""[\s;]*(?:if \[+ "?\$\?|(?:local )?\w+=\$\?)""")
+_ONLY_EXITS_WITH_IT = re.compile(r"""[\s;]*(\w+)=\$\?\s+(?:rm .*\s+)*exit "?\$\{?\1\b""")  # as `set -e` does too
 _SETS_UP = re.compile(r"export \w+=.*|(?:source|\.) \S*/activate|nvm use.*")
 _MOST = 30
 _LOOP_REST = 1000  # characters
@@ -195,6 +196,7 @@ def _lost_status(source: ScriptText, script: Script) -> Iterator[Clause]:
             and is_strict_at(script, each)
             and not (each.function or each.tested or is_fallback)
             and (each.at_top or inner)
+            and not _ONLY_EXITS_WITH_IT.match(source.text, each.end)
         ):
             cause = "reads `$?` after a command whose failure has already ended the script under `set -e`"
             yield each.line, cause, "Start with `status=0`, and end that command with `|| status=$?`."

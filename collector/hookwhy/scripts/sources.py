@@ -28,24 +28,28 @@ def sources(agent: Agent, entry: HookEntry, context: AgentContext) -> list[Scrip
     return [own, *map(without_comments, scripts)]
 
 
-def with_delegates(agent: Agent, entry: HookEntry, context: AgentContext) -> list[ScriptText]:
-    """`sources` with the libraries that they source, and each script to which they hand the hook's stdin and stdout."""
+def with_delegates(agent: Agent, entry: HookEntry, context: AgentContext, helpers: bool = False) -> list[ScriptText]:
+    """`sources` with the libraries that they source, and each script to which they hand the hook's stdin and stdout.
+
+    With `helpers`, any other script that they run too, which still gets the hook's variables.
+    """
     own, *scripts = sources(agent, entry, context)
     texts = [own, *(_as_run(each, own) for each in scripts)]
     for index, source in enumerate(texts[1:], 1):
         start = as_written(agent, entry, context)[1].inside(source.path or "")
         for command, shell_context in start.walk(source.shell) if source.shell else ():
             words = [word for word in program_words(command) if word.text != "$@"]
-            if not words or command.stdout or command.function:
+            at = script_index(words) or 0
+            inner = read_code(shell_context.locate(words[at]) or "") if at or (words and "/" in words[0].text) else None
+            if not inner or any(inner.path == each.path for each in texts):
                 continue
-            is_named = script_index(words) == len(words) - 1 or (len(words) == 1 and "/" in words[0].text)
-            inner = read_code(shell_context.locate(words[-1]) or "") if is_named else None
-            if not inner or not _gets_payload(command, source) or any(inner.path == each.path for each in texts):
-                continue
+            is_handed = not (command.stdout or command.function) and _gets_payload(command, source)
+            is_handed &= all(word.is_literal for word in words[at + 1 : at + 2])  # or it is given its input there
+            is_last = command.name == "exec" or _ends_with(command, source)
             if command.name in (".", "source"):
-                texts[index] = _with_sourced(texts[index], inner, command)
-            elif inner.language or (inner.shell and (command.name == "exec" or _ends_with(command, source))):
-                texts.append(inner)
+                texts[index] = _with_sourced(texts[index], inner, command) if is_handed else texts[index]
+            elif helpers or (is_handed and (is_last or (inner.language and not words[at + 1 :]))):
+                texts.append(_as_run(inner, source))
     return texts
 
 

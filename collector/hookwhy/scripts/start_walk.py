@@ -163,17 +163,17 @@ class StartWalk:
             yield from self.program(name)
         if moved := _working_folder(words):
             is_needed = moved[0] != "--project"  # an older uv does without it
-            yield from (replace(each, certain=each.certain and is_needed) for each in self.folder(moved[1], True))
+            yield from (replace(each, certain=each.certain and is_needed) for each in self.folder(moved[1]))
         chain = starts([word.text for word in words])
         if name == "xargs" and chain[1:] and "{}" not in words[chain[1].index].text:
             yield from self.command(words[chain[1].index :][:1])
         if (index := script_index(words)) is not None and not (name == "xargs" and len(chain) == 2):
             yield from self.file_word(words[index:], reader=chain[-2].name)
 
-    def folder(self, word: Word, is_an_option: bool = False) -> Iterator[StartFailure]:
+    def folder(self, word: Word) -> Iterator[StartFailure]:
         path, text = self.shell_context.locate(word), self.shell_context.expand(word) or ""
         is_known = (
-            _OF_A_PERSON.match(text) or (is_an_option and text.startswith(f"{self.roots[-1]}/"))
+            _OF_A_PERSON.match(text) or text.startswith(f"{self.roots[-1]}/")
             if self.file
             else text != "-" and (os.path.isabs(text) or not self.has_sourced)
         )

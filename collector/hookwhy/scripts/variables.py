@@ -15,7 +15,7 @@ from hookwhy.scripts.sent_fields import SentFields
 from hookwhy.util.classes import dataclass
 
 _READ_IN_CODE = re.compile(
-    r"""(?:environ(?:\.get\(|\[)|getenv\(|env[.\[]|ENV\[|printenv |\$env:)\s*["']?([A-Z][A-Z_]+)\b"""
+    r"""(?:environ(?:\.get\(|\[)|getenv\(|env(?:\.get\(|[.\[])|ENV\[|printenv |\$env:)\s*["']?([A-Z][A-Z_]\w*)"""
 )
 _SOURCING = (".", "source", "eval")
 _NOUNSET = re.compile(r"^set (?:-[a-z]*u|-o nounset)", re.MULTILINE)
@@ -25,7 +25,9 @@ _MAY_BE_UNSET = re.compile(
 # A variable that is named with only these words stands for a part of the event, not for a user's option.
 _EVENT_WORDS = """TOOL USE INPUT OUTPUT RESULT RESPONSE NAME ARGS ARG PARAMS COMMAND BASH FILE FILES FILEPATH PATH PATHS
     USER PROMPT MESSAGE SESSION ID HOOK EVENT TYPE NOTIFICATION TRANSCRIPT CONTENT EXIT CODE EDITED CHANGED MODIFIED
-    SUBAGENT AGENT STOP REASON ACTIVE CWD WORKING DIRECTORY JSON DATA PAYLOAD ARGUMENTS TOKENS COST DURATION""".split()
+    SUBAGENT AGENT STOP REASON ACTIVE CWD WORKING DIRECTORY JSON DATA PAYLOAD ARGUMENTS TOKENS COST DURATION
+    TASK DESCRIPTION CONVERSATION LAST CURRENT TARGET STATUS ERROR TEXT SUMMARY""".split()
+_THE_SUBJECT = re.compile("(?:(?:EDITED|CHANGED|MODIFIED)_FILES?|FILE_?PATHS?|USER_PROMPT)")  # even in a script
 _FOLDER = re.compile("(?:CODE_)?(?:PROJECT|PLUGIN|WORKSPACE|WORKING|REPO)_(?:DIR|ROOT|PATH)")
 
 
@@ -118,7 +120,8 @@ def _is_about_the_event(agent: Agent, name: str, stem: str, has_stdin: bool, sou
     is_event = not is_setting and all(word in _EVENT_WORDS for word in stem.upper().split("_"))
     if stem == name:
         return not has_stdin and (
-            name.startswith("TOOL_") or (is_event and (name.startswith("HOOK_") or not source.path))
+            name.startswith("TOOL_")
+            or (is_event and (name.startswith("HOOK_") or not source.path or bool(_THE_SUBJECT.fullmatch(name))))
         )
     return stem.startswith("TOOL_") or (is_event and agent.closed_sets.variables is not None)
 

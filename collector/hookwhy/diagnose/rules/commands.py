@@ -17,7 +17,7 @@ from hookwhy.diagnose.rules.not_programs import not_a_program
 from hookwhy.diagnose.wording import quoted, within
 from hookwhy.model.hooks import AgentContext, HookEntry, Severity
 from hookwhy.model.issue import Issue
-from hookwhy.scripts.issues import copy_in_project, hook_failures, requoted, with_backslashes
+from hookwhy.scripts.issues import copy_in_project, hook_failures, requoted, script_of_same_name, with_backslashes
 from hookwhy.scripts.reading import SUFFIXES, read_script, script_paths
 from hookwhy.scripts.start_failure import LATENT, FailureKind, StartFailure
 
@@ -155,7 +155,7 @@ def describe_failure(
             state = "is a link that leads nowhere" if os.path.islink(failure.name) else "does not exist"
             fix, root = "Restore the file, or correct the path.", (entry and entry.plugin_root) or context.project
             fix = next((how for folder, how in _MADE_BY if re.search(folder, failure.name.removeprefix(root))), fix)
-            if copy := copy_in_project(failure.name, root) or _script_of_same_name(failure.name, root, entry):
+            if copy := copy_in_project(failure.name, root) or script_of_same_name(failure.name, root, entry):
                 fix = f"Use the copy that is here: {_anchored(agent, entry, copy)}."
             return Issue(failure.kind, f"{name}{where} {'is a folder' if os.path.isdir(failure.name) else state}", fix)
         case FailureKind.NOT_IN_PLUGIN:
@@ -216,14 +216,6 @@ def describe_failure(
         started = "the hook starts in another"
     cause = f"{name} is right only from the project's folder, and {started}"
     return Issue(failure.kind, cause, f"Write {_anchored(agent, None, os.path.normpath(failure.name))}.")
-
-
-def _script_of_same_name(path: str, root: str, entry: HookEntry | None) -> str | None:
-    """A script of the same name, in a folder where hooks are usually kept."""
-    bases = (root, os.path.dirname(entry.file)) if entry and path.endswith(SUFFIXES) else ()
-    paths = [os.path.join(base, below, os.path.basename(path)) for base in bases for below in ("", "hooks", "scripts")]
-    paths += (path.removesuffix(".js") + suffix for suffix in (".cjs", ".mjs") if path.endswith(".js"))
-    return next((os.path.relpath(each, root) for each in paths if each.startswith(root) and os.path.isfile(each)), None)
 
 
 def _in_plugin(path: str, entry: HookEntry, project: str) -> str | None:

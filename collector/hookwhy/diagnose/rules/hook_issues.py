@@ -37,12 +37,13 @@ from hookwhy.model.hooks import (
 )
 from hookwhy.privacy.mask import Masker
 from hookwhy.scripts.endings import endings
+from hookwhy.scripts.flow.javascript import error_line
 from hookwhy.scripts.hazard import HazardKind
 from hookwhy.scripts.hazards import hazards
 from hookwhy.scripts.inputs import input_issues
 from hookwhy.scripts.issues import hook_failures, with_copies
 from hookwhy.scripts.missing_input import InputIssue, MissingInput
-from hookwhy.scripts.reading import SUFFIXES, joined, program_words, read_script
+from hookwhy.scripts.reading import SUFFIXES, joined, module_file, program_words, read_script
 from hookwhy.scripts.sources import sources, with_delegates
 from hookwhy.scripts.start_failure import LATENT, FailureKind, StartFailure
 from hookwhy.scripts.syntax_errors import parse_failures
@@ -133,13 +134,16 @@ def hook_issues(
         yield HookIssue(
             HAZARD_RULES[each.kind], message + each.message, each.fix, severity, each.file, each.line, cause
         )
-    yield from (replies := list(reply_issues(agent, entry, context, sharing, masker)))
+    replies = list(reply_issues(agent, entry, context, sharing, masker))
+    statuses = list(status_issues(agent, entry, context, masker))
+    if any(each.rule is GOES_NOWHERE and not each.severity for each in statuses):  # a report, before a progress line
+        replies = [each for each in replies if each.rule is not GOES_NOWHERE or each.leads]
+    yield from replies
     yield from approval_issues(agent, entry, context)
     yield from loop_issues(agent, entry, context)
     rules = {each.rule for each in replies}
     rules |= {GOES_NOWHERE} if REPLY_ISSUES[ReplyIssueKind.BROKEN_JSON] in rules else set()
     lines = {(each.file, each.line) for each in replies if each.file and each.rule is not GOES_NOWHERE}
-    statuses = status_issues(agent, entry, context, masker)
     yield from (each for each in statuses if each.rule not in rules and (each.file, each.line) not in lines)
 
 
@@ -174,6 +178,12 @@ def _handler(agent: Agent, entry: HookEntry, context: AgentContext) -> Iterator[
         if "{" not in entry.command and not any(path.parent.glob(f"{glob.escape(path.name)}*")):
             rule, fix = FAILURE_RULES[FailureKind.MISSING_SCRIPT], "Restore the file, or correct the path."
             yield HookIssue(rule, f"is not loaded: {quoted(entry.command, 200)} does not exist", fix, Severity.WARNING)
+    if entry.type == "module" and (line := _unparsed_line(module_file(entry))):
+        message, fix = (
+            "seems to have a syntax error, and is then not loaded",
+            "Correct that line, or what it leaves open.",
+        )
+        yield HookIssue(known_errors.SYNTAX, message, fix, Severity.WARNING, module_file(entry), line)
     if need := sets.needs_reply.get(entry.event):
         fix, texts = f"Remove it from {entry.event}.", with_delegates(agent, entry, context)
         only_logs = all(each.is_legible for each in texts) and not _MAKES_FOLDER.search(joined(texts))
@@ -184,6 +194,11 @@ def _handler(agent: Agent, entry: HookEntry, context: AgentContext) -> Iterator[
             yield HookIssue(UNUSABLE, f"runs in the background on {entry.event}, but {need}", fix)
         elif only_logs and any(each.path for each in texts) and not any(each.streams[0] for each in endings(texts)):
             yield HookIssue(UNUSABLE, f"prints nothing on {entry.event}, but {need}", fix, Severity.WARNING)
+
+
+def _unparsed_line(path: str) -> int | None:
+    source = read_script(path)
+    return error_line(source.text) if source and source.language == "node" and source.is_legible else None
 
 
 def _may_print(command: Command) -> bool:
@@ -202,7 +217,8 @@ def _input(issues: Iterable[MissingInput]) -> Iterator[HookIssue]:
         message += f". Nor is there {listed([each.name for each in others], 6)}" if others else ""
         fixes = (each.fix for each in others[:2] if not each.remedy or each.remedy != first.remedy)
         fix = " ".join(dict.fromkeys((first.fix, *fixes)))
-        cause = first.name if first.kind is InputIssue.STDIN else first.kind
+        kind = InputIssue.VARIABLE if first.kind is InputIssue.ARGUMENT else first.kind  # both for want of stdin
+        cause = first.name if kind is InputIssue.STDIN else kind
         yield HookIssue(known_errors.WRONG_INPUT, message, fix, None, first.file, first.line, cause, first.blind)
 
 

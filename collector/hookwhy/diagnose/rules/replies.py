@@ -18,6 +18,8 @@ from hookwhy.diagnose.rules.unread_text import (
     goes_nowhere,
     goes_unread,
     is_lost_context,
+    lost_in_compaction,
+    stdout_note,
     unread_key,
     unread_reason,
 )
@@ -73,7 +75,7 @@ def reply_issues(
             ending = replace(ending, streams=[ending.streams[0], earlier])
         is_for_all = ending.certain and "hookEventName" in ending.streams[0]  # so it must be right on each event
         first = _issue(agent, entry, ending, texts)
-        if not first or (first.rule in told and told[first.rule].severity is not Severity.INFO):
+        if not first or not _is_worse(first, told.get(first.rule)):
             continue
         if any((each.file, each.line) == (first.file, first.line) for each in told.values() if each.file):
             continue
@@ -84,6 +86,10 @@ def reply_issues(
     if any(REPLY_ISSUES[kind] in told for kind in _SAME_TEXT):
         told.pop(GOES_NOWHERE, None)  # the same text, with a better fix
     yield from told.values()
+
+
+def _is_worse(issue: HookIssue, told: HookIssue | None) -> bool:
+    return not told or told.severity is Severity.INFO or (issue.leads and not (told.leads or issue.severity))
 
 
 def _is_wrong_on_all(
@@ -142,7 +148,8 @@ def _issue(agent: Agent, entry: HookEntry, ending: Ending, texts: Sequence[Scrip
         return None
     for issue in verdict.issues:
         may_be_reply = ending.may_be_reply and _MAKES_JSON.search(joined(texts))
-        if not (is_reply or follows_text) and (ending.exit_code is None or (may_be_reply and issue.meant is None)):
+        is_open = ending.exit_code is None and (ending.may_fail or issue.kind is not ReplyIssueKind.BROKEN_JSON)
+        if not (is_reply or follows_text) and (is_open or (may_be_reply and issue.meant is None)):
             continue
         message = issue.does or issue.message
         is_lost = issue.meant in BLOCKS and verdict.effect not in BLOCKS and agent.spec(entry.event).can_block
@@ -154,6 +161,7 @@ def _issue(agent: Agent, entry: HookEntry, ending: Ending, texts: Sequence[Scrip
             message = f"refuses without telling the model why: {message}"
         elif not issue.does:
             message = f"has a reply that {agent.title} does not read as intended: {message}"
+        message += stdout_note(agent, entry, ending) if issue.kind is ReplyIssueKind.EXIT_CODE and is_lost else ""
         is_one = issue.kind in (ReplyIssueKind.WRONG_SHAPE, ReplyIssueKind.EXIT_CODE, ReplyIssueKind.WRONG_STREAM)
         cause: object = REPLY_ISSUES[issue.kind] if is_one else issue.fix.replace(entry.event, "")
         cause = (cause, "refusal") if is_lost and issue.kind is ReplyIssueKind.WRONG_SHAPE else cause
@@ -189,7 +197,7 @@ def _issue(agent: Agent, entry: HookEntry, ending: Ending, texts: Sequence[Scrip
         rule = REPLY_ISSUES[ReplyIssueKind.EXIT_CODE]
         return HookIssue(rule, message, agent.how_to_block, Severity.WARNING, ending.file, ending.line, rule)
     if entry.event in agent.closed_sets.reads_stdout and outcome.stdout.strip():
-        return None
+        return None if verdict.background else lost_in_compaction(agent, entry, ending, texts)
     if ending.exit_code or verdict.background or entry.options.get("asyncRewake"):
         return None
     if not ending.certain and any(_HAS_OPTIONS.search(source.text) for source in texts[1:]):

@@ -15,7 +15,7 @@ from hookwhy.diagnose.rules.endings import judged
 from hookwhy.diagnose.rules.other_effects import other_effects
 from hookwhy.diagnose.rules.run_codes import REPLY_ISSUES
 from hookwhy.diagnose.rules.sessions import ONE_MORE_TURN
-from hookwhy.diagnose.rules.unread_text import GOES_NOWHERE, goes_unread
+from hookwhy.diagnose.rules.unread_text import GOES_NOWHERE, goes_unread, stdout_note
 from hookwhy.diagnose.wording import TURN_ENDS, quoted
 from hookwhy.model.hooks import BLOCKS, AgentContext, Effect, HookEntry, Kind, ReplyIssueKind, Severity
 from hookwhy.privacy.mask import Masker
@@ -33,9 +33,11 @@ EXIT_CODE = REPLY_ISSUES[ReplyIssueKind.EXIT_CODE]
 WRONG_STREAM = REPLY_ISSUES[ReplyIssueKind.WRONG_STREAM]
 TEXT_AROUND_JSON = REPLY_ISSUES[ReplyIssueKind.TEXT_AROUND_JSON]
 _TEXT = "a check's report"  # stands for what a check prints
+_HAND_ON = 'To hand a failure to the model: `report=$(… 2>&1) || { echo "$report" >&2; exit 2; }`.'
 _MAY_REFUSE = re.compile(
-    r'exit[ (]+(?:"?\$(?!\?)|2|(?!f["\x27]|main\(|[^?;\n]{1,200}\? *1 *: *0)[a-zA-Z])|'
-    r"exitCode|return 2|[dD]ecision|additionalContext"
+    r'exit[ (]+(?:2|(?!f["\x27]|main\(|\w+\.(?:returncode|status)\b|[^?;\n]{1,200}\? *1 *: *0)[a-zA-Z])|'
+    r"""\b(\w+)=["']?2\b(?s:.*)\bexit "?\$\{?\1\b|exit "?\$(?:[(1]|\{1|\{\w+:-)|"""
+    r"""exitCode|return 2|[dD]ecision|additionalContext"""
 )
 _ONLY_WARNS = re.compile(r"⚠|\bwarn", re.IGNORECASE)  # exit 1 is a way to show the user a warning
 _OWN_ERROR = re.compile(r"\A\W*(?:\[.*\] *|[\w-]+: )?(?i:error|fatal):(?!.* must (?!be set))|\b[A-Z]+_[A-Z]+")
@@ -49,7 +51,7 @@ _MEANS_TO_BLOCK = re.compile(
 )
 _FORBIDS = re.compile(r"(?i)(?:cannot|may not|must not) (?:edit|modify|write to)|protected file|is protected")
 _HEARD = (*BLOCKS, Effect.ASKED, Effect.FEEDBACK)
-_CHECKING = (Kind.PRE_TOOL, Kind.POST_TOOL, *TURN_ENDS)
+_CHECKING = (Kind.PROMPT, Kind.PRE_TOOL, Kind.POST_TOOL, *TURN_ENDS)
 _AFTER_SCRIPT = r"""\.(?:sh|py|[mc]?js|ts)["']?(?: [\w-]+)* """
 _REDIRECTS = re.compile(_AFTER_SCRIPT + r"([12&]?)>>? ?(&1|[^&\s(]\S*)")
 _IN_BACKGROUND = re.compile(_AFTER_SCRIPT + r"&\s*\Z")
@@ -60,24 +62,27 @@ _SUCCEEDS = (["true"], [":"], ["exit", "0"])
 
 
 def status_issues(agent: Agent, entry: HookEntry, context: AgentContext, masker: Masker) -> Iterator[HookIssue]:
-    if entry.type != "command" or entry.options.get("async") or entry.options.get("asyncRewake"):
+    if entry.type != "command" or entry.options.get("asyncRewake"):
         return
     texts = with_delegates(agent, entry, context)
+    if entry.options.get("async"):
+        yield from islice(_in_the_background(agent, entry, texts, masker), 1)
+        return
     found = [each.masked(masker) for each in endings(texts)]
-    yield from islice(other_effects(agent, entry, found), 1)
+    yield from islice(other_effects(agent, entry, found, texts), 1)
     yield from _refuses_either_way(agent, entry, texts, found)
     yield from islice(_silenced(agent, entry, texts[0], found), 1)
     yield from _after_the_session(agent, entry, texts, found, masker)
     if not agent.capabilities.get(entry.event, NO_CAPABILITIES).block:
         return
     yield from _discarded(agent, entry, texts, found)
-    for source in (each for each in texts if each.shell and not is_diverted(each, texts)):
+    for source in (each for each in texts if each.is_legible and not is_diverted(each, texts)):
         own = [each for each in found if each.file == source.path]
         yield from islice(
             chain(
                 _acted_on(agent, entry, source, own, masker),
                 _text_first(agent, entry, source, own),
-                _second_reply(agent, entry, own),
+                _second_reply(agent, entry, own if source.shell else ()),
             ),
             1,
         )
@@ -88,6 +93,20 @@ def status_issues(agent: Agent, entry: HookEntry, context: AgentContext, masker:
     if not any(_MAY_REFUSE.search(each.text) for each in texts):
         issues += (*_unread_check(agent, entry, texts, masker), *_only_tests(agent, entry, texts))
     yield from issues[:1]
+
+
+def _in_the_background(
+    agent: Agent, entry: HookEntry, texts: Sequence[ScriptText], masker: Masker
+) -> Iterator[HookIssue]:
+    """A check in a hook that nobody waits for, and that makes no reply of its report."""
+    if any(_MAY_REFUSE.search(each.text) or "systemMessage" in each.text or not each.is_legible for each in texts):
+        return
+    for source in (each for each in texts if not is_diverted(each, texts)):
+        for check in (each for each in checks(source) if each.is_shown and not each.is_work):
+            if goes_unread(agent, entry, Ending(source.path, 1, streams=[_TEXT, ""], exit_code=0)):
+                message = f"runs {_name(check, masker)} in the background, and the model never gets its report"
+                fix = f'Remove "async". {_HAND_ON}'
+                yield HookIssue(GOES_NOWHERE, message, fix, None, source.path, check.command.line, "text", leads=True)
 
 
 def _too_late(agent: Agent, entry: HookEntry, source: ScriptText, found: Sequence[Ending]) -> Iterator[HookIssue]:
@@ -116,7 +135,10 @@ def _after_the_session(
     for source in (each for each in texts if not is_diverted(each, texts)):
         last = max((each.line for each in found if each.file == source.path and each.exit_code), default=0)
         for check in (each for each in checks(source) if not each.is_work):
-            if check.command.line > last and (check.command.tested or not check.is_shown):
+            is_logged = (
+                check.command.tested and bool(source.shell) and ">" in re.sub(r">&\d|> ?/dev/null", "", source.text)
+            )
+            if check.command.line > last and (is_logged or not check.is_shown):
                 continue  # its result may be for a log
             message = f"runs {_name(check, masker)} on {entry.event}, where a failure stops nothing and is not shown"
             rule, fix = REPLY_ISSUES[ReplyIssueKind.CANNOT_BLOCK], f"Move the hook to {stop}, and refuse there."
@@ -218,11 +240,12 @@ def _acted_on(
             message = f"tests the status of `{last.name}` in place of that of {name}, so it never sees a failure"
             yield HookIssue(EXIT_CODE, message, "Add `set -o pipefail`, in bash.", *where)
         answers = (each for each in found if each.line >= line and (each.exit_code == 2 or "{" in each.streams[0]))
-        is_asked = is_asked or bool(re.match(r"\s*(?:if \[+ |\w+=)\$\?", source.text[last.end :]))
+        is_asked = is_asked or not source.shell or bool(re.match(r"\s*(?:if \[+ |\w+=)\$\?", source.text[last.end :]))
         if not (check.is_on_stdout and is_asked and (answer := next(answers, None))):
             continue
         verdict = judged(agent, entry, _after_text(answer))[2]
         fix = "Redirect that command with `>&2` alone." if last.merges_stderr else "Add `>&2` to that command."
+        fix = fix if source.shell else "Send that program's stdout to stderr."
         is_run_again = sum(each.command.texts == check.command.texts for each in checks(source)) > 1
         if answer.exit_code == 2 and _TEXT not in (verdict.reason or "") and not is_run_again:
             message = f"exits 2 when {name} fails, and leaves its report on stdout, which is not read then"
@@ -286,7 +309,7 @@ def _only_fails(
         is_silent = is_check or (not ending.after_failure and (ending.file is None or is_meant or ending.is_last))
         is_objection = not is_other if said else is_silent
         if said == UNKNOWN:
-            is_objection = is_for_a_reader(ending, source) or kind is Kind.PRE_TOOL
+            is_objection = is_for_a_reader(ending, source) or kind is Kind.PRE_TOOL or any(checks(source))
         if (
             is_objection
             and (said or is_check or kind is Kind.PRE_TOOL)
@@ -294,6 +317,7 @@ def _only_fails(
         ):
             result = "so the model is not told" if kind is Kind.POST_TOOL else f"which does not block in {agent.title}"
             message = f"{f'prints {quoted(said)} and ' * (len(said) > 1)}exits {ending.exit_code}, {result}"
+            message += stdout_note(agent, entry, ending)
             fix = f"If it is meant to object here: {agent.how_to_block}" + f" {ONE_MORE_TURN}" * (kind in TURN_ENDS)
             yield HookIssue(EXIT_CODE, message, fix, Severity.WARNING, ending.file, ending.line, EXIT_CODE)
             return
@@ -329,9 +353,8 @@ def _unread_check(agent: Agent, entry: HookEntry, texts: Sequence[ScriptText], m
                 message = f"runs {_name(check, masker)}, and the model never gets its report on {entry.event}"
                 if is_kept and kind in (Kind.PRE_TOOL, *TURN_ENDS):
                     message += ", where only exit 2 blocks and most checks fail with 1"
-                fix = 'To hand a failure to the model: `report=$(… 2>&1) || { echo "$report" >&2; exit 2; }`.'
-                fix += f" {ONE_MORE_TURN}" * (kind in TURN_ENDS)
+                fix = _HAND_ON + f" {ONE_MORE_TURN}" * (kind in TURN_ENDS)
                 may_be_meant = is_kept and kind in TURN_ENDS and not judged(agent, entry, report)[2].issues
                 severity = Severity.INFO if may_be_meant else None  # the user does see that it failed
-                yield HookIssue(GOES_NOWHERE, message, fix, severity, source.path, report.line, "text")
+                yield HookIssue(GOES_NOWHERE, message, fix, severity, source.path, report.line, "text", leads=True)
                 return

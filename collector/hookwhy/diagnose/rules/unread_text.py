@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from hookwhy.agents.base import Agent
 from hookwhy.agents.common.reply import SPECIFIC, parse_object
 from hookwhy.agents.common.routing import HookReply
+from hookwhy.agents.common.suggest import event_of_kind
 from hookwhy.agents.declarations import NO_CAPABILITIES
 from hookwhy.diagnose.grouping import HookIssue
 from hookwhy.diagnose.rule import Rule
@@ -21,11 +23,15 @@ from hookwhy.scripts.audience import (
     WENT_WELL,
     is_a_briefing,
     is_for_a_reader,
+    is_news,
+    is_said_to_reach_the_model,
     is_terse,
 )
+from hookwhy.scripts.checks import checks
 from hookwhy.scripts.ending import UNKNOWN, Ending
 from hookwhy.scripts.endings import endings
 from hookwhy.scripts.reading import ScriptText, joined
+from hookwhy.scripts.side_effects import only_looks
 
 GOES_NOWHERE = Rule(
     "text-goes-nowhere",
@@ -33,33 +39,56 @@ GOES_NOWHERE = Rule(
     "configuration",
     "A hook prints a reminder or a warning on a stream that the agent shows to nobody on this event.",
 )
-_ONLY_LOOKS = re.compile(
-    r"(?:echo|printf|cat|jq|grep|test|\[|exit|true|:|cd|read|set|head|tail|wc|tr|cut|sort|date|basename|dirname|pwd|"
-    r"local|command -v|git (?:status|diff|log|branch|rev-parse|rev-list|ls-files))(?: .*)?|",
-    re.DOTALL,
-)
-# In Python or Node: a file, a request, an exit code, a program, or any module but the few that only compute.
-_MAY_ACT = re.compile(
-    r"\b(?:open|fetch|eval|exec|Bun|Deno|exit(?:Code)?|SystemExit)\b|\brequire\((?![^)]*\)\.readFileSync)|"
-    r"\bimport\b(?!(?:[ ,]+(?:json|sys|re|datetime|os|subprocess)\b)+\s*$)|\bsubprocess\.|\bos\.(?!path)",
-    re.MULTILINE,
-)
 _REASON = re.compile(r'"(reason|permissionDecisionReason)": ?"([^"]+)')
 _FOR_TEXT = re.compile(
     r"(?i)(?:message|feedback|warning|prompt|output|stdout|suggestion|text|content|reminder)s?$|^context"
 )
-_DECIDES = re.compile(r"exit +[^0]|[dD]ecision|Context|systemMessage")
+_DECIDES = re.compile(r"exit +[^0]|(?:exit\(|return |exitCode = )[12]|[dD]ecision|Context|systemMessage")
 _CONTEXT_HEADING = re.compile(r"^ *(?:\[[^\]\n]*\bcontext\b[^\]\n]*\]|[#=-]+ .*\bcontext\b.*) *$", re.I | re.MULTILINE)
 _NOTHING_TO_SAY = re.compile(rf"{WENT_WELL.pattern}|skipped|\"No \w+", re.IGNORECASE)
 _NAMES_CONTEXT = re.compile(r"(?i)\b(?:\w+_)?context(?:_\w+)? ?\+?=")
 _INJECTS_MESSAGE = re.compile(r"""(?i)\binject[^.]{0,80}systemMessage|systemMessage["']?: *prompt\b""")
-_NO_FILE = (None, "|", "&2", "/dev/null")
+_TELLS_THE_MODEL = re.compile(r"(?i:additional_?Context)|(?:exit|return)[ (]+2|[dD]ecision|_message\b")
+_FAILED_ITSELF = re.compile(rf"{OWN_FAILURE.pattern}|\bexited\b")
+_ASKS_TO_SAVE = re.compile(
+    r"(?i)(?:^|[.:!-] |please |must |should )\W*(?:save|write|update|commit|persist|record|run|call)\b"
+    r"(?![^.\n]*summar)[^\n]{0,100}\b(?:now|first|before (?:it|the |compact|continu))|"
+    r"before (?:compact|continu)\w*[:,][^\n]{0,200}\b(?:save|write|update|commit|persist)\b(?![^.\n]*summar)"
+)
 
 
 def goes_unread(agent: Agent, entry: HookEntry, ending: Ending) -> bool:
     event, outcome, verdict = judged(agent, entry, ending)
     parts = list(agent.routing.parts(event, HookReply(verdict, outcome)))
     return bool(parts) and all(part.audience is Audience.NOWHERE for part in parts)
+
+
+def stdout_note(agent: Agent, entry: HookEntry, ending: Ending) -> str:
+    """A further sentence for a refusal whose reason the right exit code would still not deliver."""
+    is_lost = ending.streams[0].strip() and not judged(agent, entry, replace(ending, exit_code=2))[2].reason
+    is_text = "{" not in ending.streams[0] and not ending.streams[1]
+    return ". That text is on stdout, which the model would not get with exit 2 either" if is_lost and is_text else ""
+
+
+def lost_in_compaction(agent: Agent, entry: HookEntry, ending: Ending, texts: Sequence[ScriptText]) -> HookIssue | None:
+    """Text for the session, on an event whose stdout goes with the summary or only with a compaction by command."""
+    text = ending.streams[0]
+    if agent.spec(entry.event).kind is not Kind.COMPACT or ending.exit_code or "{" in text:
+        return None
+    if not goes_unread(agent, entry, ending):
+        if not (found := _ASKS_TO_SAVE.search(text)):
+            return None
+        said = quoted(found[0].lstrip(".:!- "))
+        message = f"prints {said}, which only joins the request for the summary, when no tool can be used"
+        fix = "Have the hook save it itself, or say what the summary must keep."
+    elif agent.matches(entry.matcher, "auto", entry.event) and (lost := goes_nowhere(agent, entry, ending, texts)):
+        if lost.severity:
+            return None
+        message = f"prints {_said(text)} on stdout, which the model never gets after an automatic compaction"
+        fix = f"Move the hook to {event_of_kind(agent, Kind.SESSION_START)}, with the matcher `compact`."
+    else:
+        return None
+    return HookIssue(GOES_NOWHERE, message, fix, None, ending.file, ending.line, "compaction")
 
 
 def unread_reason(agent: Agent, entry: HookEntry, ending: Ending) -> HookIssue | None:
@@ -92,13 +121,16 @@ def unread_key(
     is_context = said == UNKNOWN and kind is Kind.SESSION_START and bool(_NAMES_CONTEXT.search(joined(texts)))
     is_context = is_context or (UNKNOWN in said and any(_INJECTS_MESSAGE.search(each.written) for each in texts))
     is_context = is_context and not re.search("(?i)additional_?Context", joined(texts))
-    if agent.shows_system_message and (is_context or FOR_THE_MODEL.search(said)):
-        what = "its context" if is_context else quoted(said)
+    is_meant = "systemMessage" in reply and _is_for_the_model(agent, entry, said, texts)
+    if agent.shows_system_message and (is_context or is_meant or FOR_THE_MODEL.search(said)):
+        what = "its context" if is_context else "its text" if said == UNKNOWN else quoted(said)
         message = f'puts {what} in "systemMessage", which the user sees and the model does not'
         fix = _how_to_tell_the_model(agent, entry) or "Word it for the user."
         return HookIssue(GOES_NOWHERE, message, fix, None, ending.file, ending.line, "text")
     is_idle = _NOTHING_TO_SAY.search(outcome.stdout) and not any(key.startswith("context") for key in reply)
-    if known is None or reply.get("systemMessage") or is_idle:
+    if known is None and goes_unread(agent, entry, ending) and not _FAILED_ITSELF.search(outcome.stdout):
+        known = frozenset()
+    if known is None or (reply.get("systemMessage") and agent.shows_system_message) or is_idle:
         return None
     if not (key := next((key for key in reply if key not in known and _FOR_TEXT.search(key) and reply[key]), None)):
         return None
@@ -134,18 +166,24 @@ def is_lost_context(agent: Agent, entry: HookEntry, ending: Ending, texts: Seque
     return _CONTEXT_HEADING.search(ending.streams[0]) is not None or ending.prints_document
 
 
-def _only_looks(source: ScriptText) -> bool:
-    """Whether the script has no side effects, so that its output is its only purpose."""
-    if not source.shell:
-        return bool(source.language) and not _MAY_ACT.search(source.text)
-    return all(
-        _ONLY_LOOKS.fullmatch(" ".join(each.texts)) and each.stdout in _NO_FILE for each in source.shell.commands
-    )
+def _is_for_the_model(agent: Agent, entry: HookEntry, text: str, texts: Sequence[ScriptText]) -> bool:
+    """Whether the comments promise the model something, and this is news from a hook that tells it nothing."""
+    if WENT_WELL.search(text) or OWN_FAILURE.search(text) or _TELLS_THE_MODEL.search(joined(texts)):
+        return False
+    is_plain = agent.capabilities.get(entry.event, NO_CAPABILITIES).plain_context
+    if is_plain and any(each.streams[0].strip() and "{" not in each.streams[0] for each in endings(texts)):
+        return False
+    return any(map(is_said_to_reach_the_model, texts[1:]))
+
+
+def _said(text: str) -> str:
+    lines = [line for line in text.splitlines() if re.search(r"\w", line)]
+    return quoted(next(filter(ADDRESSED.search, lines), lines[0])) if lines else "its message"
 
 
 def goes_nowhere(agent: Agent, entry: HookEntry, ending: Ending, texts: Sequence[ScriptText]) -> HookIssue | None:
     text, is_stdout = next(filter(str.strip, ending.streams)), bool(ending.streams[0].strip())
-    only_prints = _only_looks(texts[-1]) and not (ending.file and _DECIDES.search(texts[-1].text))
+    only_prints = only_looks(texts[-1]) and not (ending.file and _DECIDES.search(texts[-1].text))
     only_prints &= is_stdout or texts[-1].shell is not None  # a program's stderr is its log
     is_heading = text.rstrip().endswith(":")
     only_prints &= (is_heading or not is_terse(text)) and (
@@ -156,12 +194,13 @@ def goes_nowhere(agent: Agent, entry: HookEntry, ending: Ending, texts: Sequence
     source = next(each for each in texts if each.path == ending.file)
     is_on_call = agent.spec(entry.event).kind in (Kind.PRE_TOOL, Kind.POST_TOOL)
     is_meant = is_for_a_reader(ending, source, is_on_call) or is_lost_context(agent, entry, ending, texts)
+    is_report = UNKNOWN in text and ending.is_conditional and bool(source.language) and any(checks(source))
+    is_report = is_report and is_terse(text) and not _DECIDES.search(source.text) and is_news(text)
+    is_meant = is_meant or is_report or _is_for_the_model(agent, entry, text, texts)
     if not (only_prints or is_meant):
         return None
     severity = Severity.INFO if not is_meant and len(text.split()) < 9 and WENT_WELL.search(text) else None
-    lines = [line for line in text.splitlines() if re.search(r"\w", line)]
-    said = quoted(next(filter(ADDRESSED.search, lines), lines[0])) if lines else "its message"
     stream = "stdout" if is_stdout else "stderr"
-    message = f"prints {said} on {stream}, which the model never gets after exit 0 on {entry.event}"
+    message = f"prints {_said(text)} on {stream}, which the model never gets after exit 0 on {entry.event}"
     where, leads = (ending.file, ending.line), ADDRESSED.search(text) is not None
     return HookIssue(GOES_NOWHERE, message, _how_to_tell(agent, entry), severity, *where, "text", leads)

@@ -40,6 +40,8 @@ def function_result(name: str, given: list[Values], options: dict[str | None, Va
         return (Payload(payload.path),) if payload and payload.is_text else ANY
     if name == "int" and all(type(each) is int for each in first):
         return first
+    if name in ("typing.cast", "dict", "copy.deepcopy", "structuredClone") and given and payload_in(given[-1]):
+        return given[-1]
     if name == "dict" and not given:
         return (Members({key or UNKNOWN: values for key, values in options.items()}),)
     if name in ("json.dumps", "JSON.stringify"):

@@ -21,6 +21,7 @@ _COMPARISONS = {"===": ast.Eq, "==": ast.Eq, "!==": ast.NotEq, "!=": ast.NotEq, 
 _TRANSPARENT = "parenthesized_expression await_expression as_expression satisfies_expression non_null_expression"
 _FUNCTIONS = "function_declaration function_expression arrow_function method_definition"
 _NAMES = "identifier this shorthand_property_identifier shorthand_property_identifier_pattern"
+_BEYOND_THE_GRAMMAR = re.compile(r"typeof import\(|\bimport\([^()]*\)\.\w+[<\[]|export type \*|\busing \w+ =")
 _NO_CODE = ("comment", "hash_bang_line", "interface_declaration", "type_alias_declaration", "type_annotation")
 
 
@@ -37,6 +38,16 @@ def parse_javascript(text: str) -> ast.Module | None:
         return None if root.has_error else ast.Module(_Translation(data).block(root), [])
     except _TooDeepError:
         return None
+
+
+def error_line(text: str) -> int | None:
+    """The line of the first syntax error. None too for a text with syntax that the grammar is known to lack."""
+    node = _parser().parse(text.encode(errors="replace")).root_node
+    if not node.has_error or _BEYOND_THE_GRAMMAR.search(text):
+        return None
+    while inner := next((each for each in node.children if each.has_error), None):
+        node = inner
+    return node.start_point[0] + 1
 
 
 def comment_spans(text: str) -> Iterator[tuple[int, int]]:
