@@ -15,6 +15,12 @@ OUTPUTS = [
     ("", "s.rb:3:in `load': no name (ArgumentError)", "\tfrom s.rb:9:in `fail_fast'"),
     ("", "PHP Fatal error:  Uncaught Error: no", "Stack trace:\n#0 /a/s.php(3): fail()\n#1 {main}"),
     ("", "Error: bad token", "Usage:\n  srv [flags]\n\nFlags:\n      --fail-fast   stop at the first error"),
+    (
+        "",
+        "error[E0308]: mismatched types",
+        " --> src/main.rs:1:22\nerror: could not compile `g` due to 1 previous error",
+    ),
+    ("", "G.java:1: error: cannot find symbol", "  symbol:   class Gson\n1 error\nerror: compilation failed"),
     ("usage: srv [-h]\n", "srv: error: no folder", ""),
     ("", "error: no profile", "hint: use --bare to ignore this error"),
     ("", "Error: Sign-in failed", "If this error persists, write to us"),

@@ -29,6 +29,7 @@ _ASIDES = (
     # What a task runner prints around the program's own output.
     r"^[>$] \S|^(?:ELIFECYCLE\s+|error )Command failed(?: with exit code \d+)?\.$|^exit status \d+$"
     r"|^g?make(?:\[\d+\])?: \*\*\* \[.*\] Error \d+|^error: (?:script|recipe) .* (?:exit(?:ed with)? code \d+)$",
+    r"^error: (?:could not compile |aborting due to |compilation failed$)|^\d+ errors?$",  # a compiler's last line
 )
 _NPM_FOOTER = r"npm \S+ (?:A complete log|404(?:$| Note that| tarball, folder)|\s*\S+-debug[\w-]*\.log)"
 _OF_NPM = r"npm (?:error|ERR!)"
@@ -48,7 +49,9 @@ def last_lines(text: str) -> list[str]:
 
 
 def on_one_line(text: str) -> str:
-    """Put a Rust program's panic, or its error with the causes, on one line."""
+    """Put an error on one line with what it goes on to say: a Rust panic or its causes, esbuild's or Pydantic's."""
+    text = re.sub(r"(?m)^(.*Error: \w+ failed with \d+ errors?:)\n", r"\1 ", text)
+    text = re.sub(r"(?m)(\d validation errors? for \w+)\n(\S+)\n +([^\[\n]*\w).*", r"\1: \2: \3", text)
     text = re.sub(r"(?m)^(thread .{1,200} panicked at .*:)\n", r"\1 ", text)
     return re.sub(r"\n\nCaused by:((?:\n {2,}\S.*)+)", lambda causes: re.sub(r"\n +(?:\d+: )?", ": ", causes[1]), text)
 

@@ -9,27 +9,33 @@ _REFUSAL = (
 )
 # What a report on a change has: a place in a file, a finding such as "blocking call", or a request to correct it.
 _REPORT = (
-    r"(?i)\A\S+\.\w+:|\b(?:blocking|forbidden|prohibited|disallowed) (?:call|issue|error|problem|I/?O|pattern|import)"
+    r"(?i)\A\S+\.\w+(?::|\(\d)|\A\S*(?:error|warning)\["
+    r"|\b(?:blocking|forbidden|prohibited|disallowed) (?:call|issue|error|problem|I/?O|pattern|import)"
     r"|[.:;,] (?:please )?(?:remove|replace|fix) "
 )
 _CRASH = r"(?m)Traceback \(most recent call last\)|^\s+at .*:\d+:\d+"
 # How interpreters and common tools fail with exit 2, which most agents take for a block.
 _CANNOT_RUN = (
-    r"(?is)\A(?:(?-i:(?:\S+: line \d+: )?warning:|Using CPython|Creating virtual environment|Installed \d+) [^\n]*\n)*"
+    r"(?is)\A(?:(?-i:(?:\S+: line \d+: )?warning:|Using CPython|Creating virtual environment|Installed \d+) [^\n]*\n"
+    r"(?:  [^\n]*\n)*\n?)*"
     r"(?:\S*python[\d.]*: can't open file|\S*(?:sh|awk): (?:[\w./-]+: )*(?:line \d+: )?"
     r"(?:can't open|cannot open|syntax error|unexpected EOF|illegal option|illegal number|missing [})\]] near)"
-    r"|make: \*\*\* No (?:rule to make target '[\w-]+'\.|targets)"
+    r"|make: \*\*\* No (?:rule to make target '[\w-]+'\.|targets)|\S*makefile:\d+: \*\*\* missing separator"
+    r"|make: \S+: (?:No such file or directory|Command not found)\n[^\n]*\] Error 127"
     r"|\S+: (?:line )?\d+: (?:syntax error|unexpected EOF|arithmetic expression|(?:\w+: )?illegal option"
     r"|set: \S+\s?: invalid option)|jq: (?:error|invalid JSON text|Unknown option)"
     r"|Can't (?:locate \S+ in @INC|open perl script)|usage: .*: error: "
     # uv
-    r"|error: (?:Failed to (?:spawn|parse: `\S*(?:pyproject|uv)\.)|No interpreter found for|TOML parse error at"
+    r"|error: (?:Failed to (?:spawn|parse: `?\S*(?:pyproject|uv)\.)|No interpreter found for|TOML parse error at"
     r"|failed to [^\n]*(?:cache at|/\.cache/uv)|Failed to (?:fetch|download): `|No `pyproject\.toml` found"
     r"|Project directory `|No environment file found at|(?:Extra|Group) `\S+` is not defined"
     r"|No such file or directory \(os error 2\)\s*\Z)"
     # A formatter or a linter that could not check the file.
     r"|\[error\] No (?:parser could be inferred|files matching the pattern)|Oops! Something went wrong! :\(\s+ESLint"
     r"|ruff failed\n  Cause: "
+    # gofmt, mypy, ShellCheck or ls, with a path that is not there and nothing else to say.
+    r"|(?:l?stat |ls: cannot access |[^\n]*?: (?:can't read file|Cannot read file|openBinaryFile))"
+    r"[^\n]*no such file or directory\)?\s*\Z"
     # A crash of Go's, but not one in a test; then a command line that Go's flag, clap or Click rejects.
     r"|(?!.*\n(?:FAIL\b|testing\.))(?:panic|fatal error): .*\ngoroutine \d+ |flag provided but not defined: "
     r"|error: .*\nFor more information, try '--help'|Usage: [^\n]*\nTry '[^\n]* (?:--help|-h)' for help"

@@ -1,6 +1,7 @@
 """Explain why Claude Code did not act on a hook's reply. Nothing here changes a verdict."""
 
 import json
+import re
 from collections.abc import Iterator
 
 from hookwhy.agents.claude.events import EVENTS
@@ -26,6 +27,7 @@ from hookwhy.model.hooks import (
 from hookwhy.util.messages import claims_to_prevent, sounds_like_crash, sounds_like_refusal
 
 CONTEXT_LIMIT = 10_000
+MISSING_SCRIPT = re.compile(r"no such file|can't open", re.IGNORECASE)
 _EARLIER = {"SessionStart": "UserPromptSubmit", "SubagentStart": "PreToolUse", "PostCompact": "PreCompact"}
 _TEXT_KEYS = ("message", "context", "feedback", "warning", "output", "additionalinfo", "additionalinstructions")
 _INPUT_KEYS = ("updatedinput", "toolinput", "modifiedinput", "modifiedtoolinput", "updatedtoolinput")
@@ -146,7 +148,10 @@ def _wrong_exit(name: str, can: EventCapabilities, outcome: Outcome) -> ReplyIss
     if outcome.exit_code == 2 and can.turn_end:
         if sounds_like_crash(outcome.stderr):
             return None
-        detail = f"on {name}, exit 2 is ignored when stderr mentions a missing file, as {excerpt(outcome.stderr)} does"
+        line = next(filter(MISSING_SCRIPT.search, outcome.stderr.split("\n")), outcome.stderr)
+        words = MISSING_SCRIPT.search(line)
+        shown = excerpt(f"…{line[words.start() :]}" if words and words.end() > 55 else line)
+        detail = f"on {name}, exit 2 is ignored when stderr mentions a missing file, as {shown} does"
         return ReplyIssue(ReplyIssueKind.EXIT_CODE, detail, f"Print {shape} instead.", meant=Effect.BLOCKED)
     if _refuses_by_exit(outcome):
         if shape:

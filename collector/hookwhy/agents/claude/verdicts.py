@@ -1,6 +1,5 @@
 """Claude Code's verdict on one hook run, and on an event with several hooks."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -17,7 +16,6 @@ from hookwhy.util.messages import sounds_like_crash
 
 _UNSETTLED = (RunStatus.RUNNING, RunStatus.LOST, RunStatus.CANCELLED)
 _INTERFERING = BLOCKS | {Effect.FEEDBACK}
-_MISSING_SCRIPT = re.compile(r"no such file|can't open", re.IGNORECASE)
 
 
 def judge(event: EventInfo, outcome: Outcome, entry: HookEntry | None) -> Verdict:
@@ -92,7 +90,7 @@ def _decide(name: str, can: EventCapabilities, output: ParsedReply, outcome: Out
 def _exit_blocks(can: EventCapabilities, outcome: Outcome) -> bool:
     if outcome.status is not RunStatus.EXITED or outcome.exit_code != 2:
         return False
-    return not (can.turn_end and not trim(outcome.stdout) and _MISSING_SCRIPT.search(outcome.stderr))
+    return not (can.turn_end and not trim(outcome.stdout) and reply_issues.MISSING_SCRIPT.search(outcome.stderr))
 
 
 def _fails_closed(name: str, can: EventCapabilities, outcome: Outcome, options: Json) -> Effect | None:

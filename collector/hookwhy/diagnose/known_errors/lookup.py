@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from hookwhy.diagnose.known_errors import (
@@ -14,6 +15,7 @@ from hookwhy.diagnose.known_errors import (
     shells,
     surroundings,
     syntax,
+    task_runners,
 )
 from hookwhy.model.frames import own_frame
 from hookwhy.util.messages import both_ends
@@ -25,6 +27,7 @@ CATALOGUE = (
     *shells.ROWS,
     *modules.ROWS,
     *installers.ROWS,
+    *task_runners.ROWS,
     *surroundings.ROWS,
     *syntax.ROWS,
     *in_process.ROWS,
@@ -57,7 +60,9 @@ CHECK_REPORT = re.compile(
 _VERSIONS = {"node": r"^Node\.js v(\d+\.\d+)", "python": r"/lib/python(\d\.\d+)/"}
 
 
-def known_error(output: str, python: str = "", echoed: str = "", source: str = "") -> KnownError | None:
+def known_error(
+    output: str, python: str = "", echoed: str = "", source: str = "", rows: Sequence[KnownError] = CATALOGUE
+) -> KnownError | None:
     """Return the first row that the start or the end of `output` matches, with its cause and fix filled in.
 
     `python` is the version that ran, if it is known. `echoed` is text that the program was given, and may repeat.
@@ -68,7 +73,7 @@ def known_error(output: str, python: str = "", echoed: str = "", source: str = "
     if CHECK_REPORT.search(text):  # the errors in it are those of the code that is tested or linted
         return None
     code = [found.span(found.lastindex or 0) for found in _QUOTED_CODE.finditer(text)]
-    for row in CATALOGUE:
+    for row in rows:
         for found in re.finditer(row.pattern, text, re.MULTILINE):
             is_quoted = found[0] in echoed or any(start <= found.start() and found.end() <= end for start, end in code)
             is_quoted |= row.rule is not NO_VARIABLE and _is_in_a_sentence(found, source)  # authors word those

@@ -17,8 +17,8 @@ ROWS = (
         PROGRAM_NOT_FOUND,
         r"""^\S*python[\d.]*: can't open file '(.+)': \[Errno 2\]|^\S*sh: 0: (?:cannot|Can't) open ([^\n:]+)"""
         r"""|^\S*sh: ([^\n:]+\.sh): No such file|^Can't open perl script "(.+)": No such"""
-        r"|^Error: Unable to access jarfile (.+)|^ruby: No such file or directory -- (.+) \(LoadError\)"
-        r"|^Could not open input file: (.+)",
+        r"|^Error: Unable to access jarfile (.+)|^\S*ruby: No such file or directory -- (.+) \(LoadError\)"
+        r'|^Could not open input file: (.+)|^error: Module not found "(?!file:|\w+:)(.+)"$',
         "the file that it is told to run, `{name}`, is not there",
         "Correct the path, or restore or build the file. A relative path starts from the folder where it ran.",
     ),
@@ -44,7 +44,8 @@ ROWS = (
     ),
     KnownError(
         MODULE_SYSTEM,
-        r"SyntaxError: await is only valid in async function|both .require\S* and top-level await are present",
+        r"SyntaxError: await is only valid in async function|both .require\S* and top-level await are present"
+        r'|Top-level await is currently not supported with the "cjs"',
         "{file} has an `await` outside an async function, which CommonJS does not allow",
         "Put that code in an `async` function, and call it.",
         "node",
@@ -176,6 +177,12 @@ ROWS = (
         "Install it for the Perl or Ruby that runs the script.",
     ),
     KnownError(
+        MISSING_MODULE,
+        r"Failed opening required '[^'\n]*vendor/autoload\.php'",
+        "its Composer packages are not installed where it looks for them",
+        "Run `composer install` in the folder of its composer.json.",
+    ),
+    KnownError(
         MODULE_SYSTEM,
         r"(?:Cannot find module|Directory import) '(/[^'\n]*/[\w-]+)' (?:is not supported .*)?imported from",
         "it imports `{name}` with no file extension, and Node adds none in an ES module",
@@ -219,8 +226,8 @@ ROWS = (
         MISSING_MODULE,
         NO_NODE_MODULE + r"""([^'"\n]+)""",
         "the Node package `{name}` is not installed",
-        "Install its packages: run `npm install` in the folder of a package.json that lists this one. "
-        "Node does not look in global ones.",
+        "Install its packages: run `npm install`, or the project's own package manager, in the folder of a "
+        "package.json that lists this one. Node does not look in global ones.",
         "node",
     ),
     KnownError(

@@ -107,7 +107,9 @@ ROWS = (
     ),
     KnownError(
         NO_VARIABLE,
-        rf"^(?:\w*Error: |ERROR:? )?(?:{_CREDENTIAL} {_UNSET}|(?i:missing(?: required)?|please set) {_CREDENTIAL})\b",
+        r"^(?:[\d/]{10} [\d:]{8} )?(?:\w*Error: |ERROR:? |error: )?"
+        rf"(?:{_CREDENTIAL} {_UNSET}|(?i:missing(?: required)?|please set) {_CREDENTIAL})\b"
+        rf'|key not found: "{_CREDENTIAL}" \(KeyError\)',
         "it asks for `{name}`, which is probably an environment variable",
         'Set it where the program is started, as under "env" in the entry of an MCP server.',
     ),

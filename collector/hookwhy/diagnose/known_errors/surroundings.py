@@ -114,7 +114,7 @@ ROWS = (
     KnownError(
         ARGUMENTS,
         r"(?i:error): (?:argument \S+: invalid choice:|unrecognized (?:arguments:|subcommand)|unexpected argument"
-        r"""|[Uu]nknown (?:command|option|flag):?|No such (?:command|option):?) ["'`]?([\w:-]+)"""
+        r"""|[Uu]nknown (?:command|option|flag):?|[Nn]o such (?:command|option|flag):?) ["'`]?([\w:-]+)"""
         r"|^(?:flag provided but not defined:|│ No such (?:command|option):?) '?([\w:-]+)",
         "a program that it runs does not accept `{name}`",
         "Compare the command with that program's `--help`. It may be written for another version.",
@@ -130,12 +130,6 @@ ROWS = (
         r"error: the following arguments are required: (.+)",
         "it needs the argument `{name}`, and was started without it",
         "Add it to the command. A hook's payload is on stdin, never in an argument.",
-    ),
-    KnownError(
-        ARGUMENTS,
-        r"""^npm (?:ERR!|error) [Mm]issing script: "?([^"\n]+)""",
-        "the package.json where it ran has no script `{name}`",
-        "Add that script, or change to the right package's folder first.",
     ),
     KnownError(
         ARGUMENTS,
@@ -290,18 +284,6 @@ ROWS = (
     ),
     KnownError(
         UNAVAILABLE,
-        r"^make: \*\*\* No (?:rule to make target '[\w-]+'\.|targets)",
-        "it runs make in a folder that has no Makefile, or none with that target",
-        "Change to the right folder first, and skip that step where the target is missing.",
-    ),
-    KnownError(
-        UNAVAILABLE,
-        r"^npm (?:ERR!|error) enoent .*package\.json",
-        "it runs npm in a folder that has no package.json",
-        "Change to the package's folder first, and skip that step where there is none.",
-    ),
-    KnownError(
-        UNAVAILABLE,
         r"^fatal: (?:(?:ambiguous argument|bad revision) '(HEAD[~^\d]*|[\w/-]*(?:main|master))['.]"
         r"|no (upstream) configured|your current branch '(.*)' does not have any commits)",
         "git has no `{name}` in this repository, as in a new or shallow one",
@@ -375,7 +357,7 @@ ROWS = (
     ),
     KnownError(
         UNAVAILABLE,
-        r"Connection refused|ECONNREFUSED|^curl: \(7\)",
+        r"Connection refused|connect: connection refused|ECONNREFUSED|^curl: \(7\)",
         "a service that it calls refused the connection",
         "Start that service, or correct its address.",
     ),

@@ -12,7 +12,7 @@ from hookwhy.model.payload import parse_payload
 from hookwhy.scripts.checks import checks
 from hookwhy.scripts.input_sources import reads_stdin
 from hookwhy.scripts.reading import ScriptText, joined, read_script
-from hookwhy.util.messages import both_ends
+from hookwhy.util.messages import both_ends, sounds_like_crash
 from hookwhy.util.nesting import map_text
 
 _CHECKS_SYNTAX = re.compile(
@@ -39,6 +39,7 @@ def passes_on_errors(run: JudgedRun) -> bool:
     rest, output = _without_payload(stderr, run.facts.payload), f"{stderr}\n{run.outcome.stdout[-_SEARCHED:]}"
     if _has_own_error(run, rest):
         return False
+    output = stderr if code == 2 and sounds_like_crash(stderr) else output  # mypy counts its own failure as an error
     return bool(rest != stderr or (code == 0 and _PASSED.search(output))) or _is_of_a_check(run, stderr, output)
 
 
@@ -46,7 +47,9 @@ def failed_with_a_check(run: JudgedRun) -> bool:
     """Whether it ended with the report or the crash of a test or a linter, and with no error of its own."""
     stderr = both_ends(run.outcome.stderr, _SEARCHED)
     output = stderr.strip() or run.outcome.stdout[-_SEARCHED:]
-    return run.outcome.exit_code == 1 and not _has_own_error(run, stderr) and _is_of_a_check(run, stderr, output)
+    code = run.outcome.exit_code or 0
+    is_its_status = code == 1 or ((2 < code < 124 or code == 255) and _runs_check(run))  # such as cargo's 101
+    return is_its_status and not _has_own_error(run, stderr) and _is_of_a_check(run, stderr, output)
 
 
 def crashed_program(run: JudgedRun) -> str | None:

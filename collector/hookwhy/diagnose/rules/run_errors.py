@@ -42,9 +42,7 @@ def well_known(run: JudgedRun) -> Finding | None:
         if each.language == "python" and (known.rule is not SYNTAX or os.path.basename(each.path or "") == known.name):
             version, python = _version(run, "python"), _interpreter(run, "python")
             known = for_python_script(known, outcome.stderr, each.text, version, python)
-    how = "could not do all of its work" if outcome.exit_code == 0 else f"failed with exit {outcome.exit_code}"
-    how = how if outcome.status is RunStatus.EXITED and not run.agent.joint_runs else run.ending()
-    fix = known.fix
+    how, fix = _how_it_failed(run), known.fix
     if known.rule is UNAVAILABLE and known.name in NOTIFIERS:
         run.guards &= _MAY_REFUSE.search(joined(run.texts)) is not None
         fix = f"Skip the notification where `{known.name}` is missing, or use this system's own program for it."
@@ -55,6 +53,22 @@ def well_known(run: JudgedRun) -> Finding | None:
     finding = run.failed(known.rule, what, fix)
     may_have_fallback = outcome.exit_code == 0 and known.rule in (UNAVAILABLE, NO_TERMINAL)
     return replace(finding, severity=Severity.WARNING) if may_have_fallback else finding
+
+
+def task_never_began(run: JudgedRun) -> Finding | None:
+    if not (known := run.task_error):
+        return None
+    if run.verdict.cause is not Cause.DECISION:
+        return run.failed(known.rule, f"{run.name} {_how_it_failed(run)}: {known.cause}", known.fix)
+    finding = run.failed(known.rule, f"{run.name} could not do all of its work: {known.cause}", known.fix)
+    return replace(finding, severity=Severity.WARNING)  # it may have had another reason too
+
+
+def _how_it_failed(run: JudgedRun) -> str:
+    code = run.outcome.exit_code
+    if run.outcome.status is not RunStatus.EXITED or run.agent.joint_runs:
+        return run.ending()
+    return "could not do all of its work" if code == 0 else f"failed with exit {code}"
 
 
 def _own_error(run: JudgedRun) -> KnownError | None:

@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import cached_property
 
 from hookwhy.agents.base import Agent
-from hookwhy.diagnose.known_errors.lookup import is_own_message
+from hookwhy.diagnose.known_errors import KnownError, task_runners
+from hookwhy.diagnose.known_errors.lookup import CHECK_REPORT, is_own_message, known_error
 from hookwhy.diagnose.rule import Rule
 from hookwhy.diagnose.wording import ONLY_A_LENGTH, TURN_ENDS, action, ended, hook_name, let_through, quoted, sentence
-from hookwhy.model.error_lines import on_one_line, telling_line
+from hookwhy.model.error_lines import on_one_line, telling_line, weight
 from hookwhy.model.hooks import (
     BLOCKS,
     AgentContext,
@@ -27,10 +28,20 @@ from hookwhy.scripts.sources import sources
 from hookwhy.util.classes import dataclass
 from hookwhy.util.messages import both_ends
 
-ERROR_LINE = re.compile(r"^(?:[\w.]*(?:Error|Exception|Expired)\b.*|\S+:\d+:.* \([\w:]*Error\)$)", re.MULTILINE)
+_PHP_ERROR = r"(?:PHP )?(?:Fatal|Parse) error: .* in \S.*(?::| on line )\d+$"
+ERROR_LINE = re.compile(
+    rf"^(?:[\w.]*(?:Error|Exception|Expired)\b.*|\S+:\d+:.* \([\w:]*Error\)$|{_PHP_ERROR})", re.MULTILINE
+)
+# PHP and pnpm print their own errors on stdout, and any program does after `2>&1`.
+_FAILURE_ON_STDOUT = re.compile(
+    rf"^(?:{_PHP_ERROR}|\W?ERR_PNPM_(?!RECURSIVE)|Traceback \(most recent|Node\.js v\d|fatal: |\S*sh: (?:line )?\d+: )",
+    re.MULTILINE,
+)
+_IS_OPTIONAL = re.compile(r"\b(?:p?npm|yarn|bun|deno|cargo|go|make|just|poetry|bundle) .*\|\| *(?:true|:)")
 # How shells and common tools report their own failure.
 TOOL_ERROR = re.compile(
-    r"^(?:fatal: |\w+\.error: |(?:\S+|[./][^\n:]+): (?:line )?\d+: |npm (?:error|ERR!) (?!code|errno|syscall|path)\S"
+    r"^(?:fatal: |\W?ERR_PNPM_(?!RECURSIVE)|\w+\.error: "
+    r"|(?:\S+|[./][^\n:]+): (?:line )?\d+: |npm (?:error|ERR!) (?!code|errno|syscall|path)\S"
     r"|\S+:\d+: (?:read-only variable|bad |no matches found|parse error|\S+: parameter not set)"
     r"|(?:error|panic|jq|sed|awk|node|mktemp|mkdir|cat|cp|mv|rm|touch|find): |syntax error at |Global symbol ).*",
     re.MULTILINE,
@@ -59,11 +70,19 @@ class RunFacts:
         return self.entry or HookEntry(self.event.name or "", self.command, "")
 
 
+def _error_output(outcome: Outcome) -> str:
+    """Its stderr, or its stdout where it failed with an error there alone."""
+    if outcome.exit_code in (None, 0, 2) or outcome.stderr.strip():
+        return outcome.stderr
+    stdout = both_ends(outcome.stdout, 4000)
+    return stdout if _FAILURE_ON_STDOUT.search(stdout) and not CHECK_REPORT.search(stdout) else outcome.stderr
+
+
 class JudgedRun:
     def __init__(self, facts: RunFacts) -> None:
         self.facts, self.agent, self.event = facts, facts.agent, facts.event
         self.verdict, self.entry = facts.verdict, facts.hook
-        self.outcome = replace(facts.outcome, stderr=_COLOUR.sub("", facts.outcome.stderr))
+        self.outcome = replace(facts.outcome, stderr=_COLOUR.sub("", _error_output(facts.outcome)))
         self.name, self.spec = hook_name(facts.command), facts.agent.spec(facts.event.name)
         self.limit = self.agent.timeout_seconds(self.event.name, facts.entry)
         self.in_background = self.entry.options.get("async") is True or self.outcome.stdout.startswith('{"async"')
@@ -78,6 +97,15 @@ class JudgedRun:
         """The end of its stderr, without the messages that the hook's own code spells out."""
         source, lines = joined(self.texts), self.outcome.stderr[-4000:].split("\n")[-80:]
         return "\n".join(line for line in lines if not is_own_message(line, source))
+
+    @cached_property
+    def task_error(self) -> KnownError | None:
+        """Why a task or a check that it runs never began, whatever the hook then made of that."""
+        if not self.outcome.exit_code or _IS_OPTIONAL.search(source := joined(self.texts)):
+            return None
+        output = _COLOUR.sub("", f"{both_ends(self.outcome.stdout, 3000)}\n{both_ends(self.outcome.stderr, 3000)}")
+        echoed = self.facts.payload[:64_000].decode(errors="replace") + self.event.summary
+        return known_error(output, echoed=echoed, source=source, rows=task_runners.ROWS)
 
     def finding(self, rule: Rule, message: str, fix: str, severity: Severity | None = None) -> Finding:
         entry = self.entry
@@ -118,5 +146,6 @@ class JudgedRun:
 
     def stderr_quote(self, lead: str) -> str:
         stderr = on_one_line(both_ends(self.outcome.stderr, 4000).strip())
-        line = [*reversed(ERROR_LINE.findall(stderr)), *TOOL_ERROR.findall(stderr), telling_line(stderr)][0]
+        of_tools = (line for line in TOOL_ERROR.findall(stderr) if weight(line)[0])
+        line = [*reversed(ERROR_LINE.findall(stderr)), *of_tools, telling_line(stderr)][0]
         return f"{lead} {quoted(line, 160)}" if line and not ONLY_A_LENGTH.search(line) else ""

@@ -111,7 +111,7 @@ def failure(run: JudgedRun) -> Finding | None:
         finding = run.failed(codes.FAILED_OPEN, what, fix)
         return finding if crashed else run.finding(codes.FAILED_OPEN, finding.message, fix, Severity.WARNING)
     if _report_is_unheard(run):
-        message = f"{run.name} exited 1 with the report of a check, which the model did not get."
+        message = f"{run.name} {run.ending()} with the report of a check, which the model did not get."
         return run.finding(codes.HOOK_FAILED, message, "To give it to the model, write `CHECK >&2 || exit 2`.")
     # Exit 2 is how a hook shows the user a note, and `test -f x && do-it` exits 1 when it has nothing to do.
     is_deliberate = outcome.exit_code == 2 or (outcome.exit_code == 1 and not outcome.stderr.strip())
@@ -120,7 +120,8 @@ def failure(run: JudgedRun) -> Finding | None:
     is_harmless = outcome.exit_code == 0 or has_only_reply or (is_deliberate and not crashed)
     if is_harmless or (verdict.effect not in (Effect.PROCEEDED, Effect.ASKED) and not crashed):
         return None
-    fix = repair if run.agent.joint_runs else "Fix the error, or exit 0 where there is nothing to report."
+    is_broken = crashed or run.agent.joint_runs or TOOL_ERROR.search(run.errors)  # exit 0 would only hide that
+    fix = repair if is_broken else "Fix the error, or exit 0 where there is nothing to report."
     return run.failed(codes.HOOK_FAILED, what, fix)
 
 

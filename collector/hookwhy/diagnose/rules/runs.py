@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from hookwhy.diagnose.known_errors import INTERPRETER, NEEDS_BASH, NO_VARIABLE, VERSION
 from hookwhy.diagnose.rules.passed_on import failed_with_a_check, passes_on_errors
-from hookwhy.diagnose.rules.run_errors import well_known
+from hookwhy.diagnose.rules.run_errors import task_never_began, well_known
 from hookwhy.diagnose.rules.run_facts import JudgedRun, RunFacts
 from hookwhy.diagnose.rules.run_failures import (
     admission,
@@ -37,7 +37,7 @@ def run_findings(facts: RunFacts) -> list[Finding]:
 
 
 def _findings(run: JudgedRun) -> Iterator[Finding]:
-    if passes_on_errors(run):
+    if not run.task_error and passes_on_errors(run):
         yield from reply_findings(run)
         yield from filter(None, [wrong_input(run), held_to_the_end(run) or held_output(run)])
         return
@@ -48,6 +48,7 @@ def _findings(run: JudgedRun) -> Iterator[Finding]:
         cause := held_to_the_end(run)
         or cut_off(run)
         or lost_status(run)
+        or task_never_began(run)
         or (known if is_shell_itself else could_not_start(run))
     ):
         yield cause

@@ -1,5 +1,6 @@
 """Explain a failed startup. Causes are tried from the most specific, and the first match is reported."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from hookwhy.diagnose.rules import startup_codes as codes
@@ -10,7 +11,7 @@ from hookwhy.diagnose.rules.startup_hangs import timed_out
 from hookwhy.diagnose.rules.startup_wording import StartupCause, in_seconds, who
 from hookwhy.diagnose.wording import sentence
 from hookwhy.model.hooks import Finding, Severity
-from hookwhy.model.startup import StartupIssueKind, StartupReport, Step
+from hookwhy.model.startup import MessageSource, StartupIssueKind, StartupReport, Step
 from hookwhy.model.startup_text import LEFT_OUT
 from hookwhy.util.text import duration, one_line
 
@@ -60,12 +61,17 @@ def _findings(d: StartupReport, repeats: int) -> Iterator[Finding]:
             yield codes.ISSUES[issue.kind].finding(
                 f"{who(d)} is connected, but {issue.message}.", issue.fix, file=d.config_file, line=d.config_line
             )
-    if d.stray_line is not None and not (d.failed and any(each.kind is StartupIssueKind.FRAMING for each in d.issues)):
+    # A server that has died with its error on stdout has no protocol to disturb.
+    is_told = d.message_from == MessageSource.OUTPUT and bool(d.exitcode)
+    is_told |= any(each.kind is StartupIssueKind.FRAMING for each in d.issues)
+    if d.stray_line is not None and not (d.failed and is_told):
         stray = "a line" if d.stray_line == LEFT_OUT else f"`{one_line(d.stray_line)}`"
         message = (
             f"{who(d)} printed {stray} on stdout, which is reserved for the protocol. A strict client disconnects."
         )
         fix = "Print it on stderr: `console.error` in Node, `print(..., file=sys.stderr)` in Python."
+        if re.match(r"> \S*@\S* \S|yarn run v\d", d.stray_line):
+            fix = "That is the package manager's own line. Give it `--silent`, or start the server directly."
         yield codes.MCP_STRAY_OUTPUT.finding(message, fix, file=d.config_file)
     ready = d.handshake(Step.READY)
     if ready and ready.at and d.timed_out_at is not None:
