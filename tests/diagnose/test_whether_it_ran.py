@@ -9,6 +9,7 @@ import pytest
 
 from hookwhy import agents
 from hookwhy.agents.claude import places
+from hookwhy.agents.copilot import places as copilot_places
 from hookwhy.capture.spec import SOURCES_VARIABLE, STARTUP_VARIABLE
 from hookwhy.diagnose.results import DROPPED
 from hookwhy.model.hooks import HookEntry, RunStatus
@@ -255,3 +256,19 @@ def test_why_says_that_the_script_of_an_imported_run_has_been_saved_since(config
     recorder.store()
     os.utime(write(project / "guard.sh", "exit 0\n"), (recorder.at / 1e6 + seconds,) * 2)
     assert ("Since then, guard.sh has been saved again." in invoke("why").stdout) == is_later
+
+
+@pytest.mark.parametrize(
+    ("hooks", "silences"),
+    [
+        ({"preToolUse": on("policy")}, ["off", "off"]),
+        ({"PreToolUse": on("policy")}, ["off", "unseen"]),
+        ({"preToolUse": [{"bash": "policy"}]}, ["unseen", "unseen"]),
+    ],
+)
+def test_a_group_in_a_copilot_policy_file_never_runs(configure, scratch, monkeypatch, hooks, silences):
+    configure("copilot", {})
+    monkeypatch.setattr(copilot_places, "POLICY_FOLDER", scratch / "policy.d")
+    write(scratch / "policy.d/rules.json", {"version": 1, "hooks": hooks | {"agentStop": [{"bash": "bye"}]}})
+    found = {hook["command"]: hook["silence"] for hook in printed("hooks")}
+    assert [found["policy"], found["bye"]] == silences

@@ -59,6 +59,7 @@ class Copilot(Agent):
     default_timeout_seconds = 30
     runs_identical_hooks = True
     batches_calls = True
+    managed_first = (Kind.PRE_TOOL,)
     context_key = "additionalContext"
     how_to_block = 'Print {"permissionDecision": "deny", "permissionDecisionReason": "…"} and exit 0.'
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from hookwhy.agents.common.fields import object_at, text_at
+from hookwhy.agents.common.fields import members_at, object_at, text_at
 from hookwhy.agents.common.flat_table import as_groups
 from hookwhy.agents.common.hook_files import LoadedHooks, SettingsFile, list_folder, settings_file
 from hookwhy.agents.common.hook_table import Handler, HookTable, TableRules
@@ -34,6 +34,7 @@ TOLERATED = (FormatIssue.DUPLICATE_KEY,)
 TOLERATED_IN_SETTINGS = (*TOLERATED, FormatIssue.COMMENT)
 ONLY_RUN = "hookwhy leaves that file as it is, so only `hookwhy run` records it"
 _PROJECT_FILES = places.CLAUDE_FILES | places.OWN_FILES
+_GROUP_IN_POLICY = 'a policy file takes no groups with "hooks"'
 _MOST_DEPTH = 4
 
 
@@ -132,7 +133,7 @@ def _table(file: SettingsFile, rules: TableRules) -> HookTable:
     table = read_table(as_groups(written, _usual_keys), file.origin("hooks"), rules).revise(_as_the_agent_reads_it)
     for handler in list(table.handlers):
         if issue := _refusal(handler, written):
-            if rules is _SETTINGS_RULES:
+            if rules is _SETTINGS_RULES or issue.message == _GROUP_IN_POLICY:
                 table.drop(issue)
             else:
                 table.skip(issue, lambda each: each is handler)
@@ -165,10 +166,19 @@ def _refusal(handler: Handler, written: Json) -> ConfigIssue | None:
     entry = handler.entry
     if entry.off:
         return None
+    is_grouped = "hooks" in members_at(written, entry.event, handler.group)
     if entry.type == "prompt" and entry.event.lower() != "sessionstart":
         cause = f"Copilot CLI has no hooks of type prompt on {entry.event}"
         fix = "Move it to a file that only its own agent reads."
-    elif entry.matcher == "" and "hooks" not in written[entry.event][handler.group]:
+    elif entry.scope == "managed" and is_grouped:
+        is_started = entry.event[:1].isupper()  # under Claude Code's spelling
+        cause = (
+            f"{_GROUP_IN_POLICY}, so the hook fails, which before a tool denies the call"
+            if is_started
+            else _GROUP_IN_POLICY
+        )
+        fix = "List the hooks directly under their event."
+    elif entry.matcher == "" and not is_grouped:
         cause, fix = 'its "matcher" is empty', "Remove the key, to match everything."
     else:
         return None
