@@ -274,12 +274,13 @@ def entry_of(db: sqlite3.Connection, run: Run) -> HookEntry | None:
 
 def leaves_out(db: sqlite3.Connection, agent: Agent, run: Run, entry: HookEntry) -> bool:
     """Whether the verdict of this run kept the agent from starting another hook, which has no run."""
-    if run.own_effect is Effect.BLOCKED and run.event.kind in agent.managed_first and entry.scope != "managed":
-        return (other := entry_of(db, run)) is not None and other.scope == "managed"
+    other = entry_of(db, run)
+    is_ahead = other and other.scope == "managed" != entry.scope and run.event.kind in agent.managed_first
+    if is_ahead and run.own_effect is Effect.BLOCKED:
+        return True
     if not agent.ends_sequence(run.event.info, run.own_effect, run.cause):
         return False
     # A hook that may be unrecorded is known to have been left out only if it stands below the one that decided.
-    other = entry_of(db, run)
     return (entry.line or 0) >= (other.line or 0) if other and other.file == entry.file else not entry.unseen
 
 
