@@ -41,6 +41,8 @@ def said(event, command, status, stdout="", stderr=""):
         ("cargo check", "error: could not find `Cargo.toml` in `/p` or any parent directory\n", "needs a `Cargo.toml`"),
         ("deno task lint", "Task not found: lint\n", "no task `lint`"),
         ("poetry run flake8", "Command not found: flake8\n", "needs `flake8`"),
+        ("tsc --noEmit", "Version 7.1.2\ntsc: The TypeScript Compiler - Version 7.1.2\n", "no `tsconfig.json`"),
+        ("pytest tests", "ERROR: file or directory not found: tests\n", "gives pytest `tests`"),
         ("biome check", BIOME, "its own settings (Found an unknown key `a`)"),
     ],
     ids=lambda value: value.split()[0][:12],
@@ -68,6 +70,17 @@ def test_an_error_on_stdout_is_quoted_and_not_hidden():
         "g.php:1`. Claude Code carried on without it. Fix the error."
     )
     assert said("SessionStart", "php g.php", 0, PHP) == ""
+
+
+def test_a_reply_that_passes_the_output_on():
+    faulty, healthy = (json.dumps({"decision": "block", "reason": each}) for each in (NO_SCRIPT, LINT))
+    assert "no script `lint`" in said("Stop", "gate", 0, faulty)
+    assert said("Stop", "gate", 0, healthy) == ""
+
+
+def test_stdout_is_quoted_only_for_an_error():
+    assert "saying `error TS5058: No path`" in said("Stop", "tsc -p a", 1, "error TS5058: No path\n")
+    assert "saying" not in said("Stop", "tsc -p a", 1, "Checking types\n")
 
 
 def test_a_compiler_is_the_hook_or_its_check():

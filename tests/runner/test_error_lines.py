@@ -21,6 +21,8 @@ OUTPUTS = [
         " --> src/main.rs:1:22\nerror: could not compile `g` due to 1 previous error",
     ),
     ("", "G.java:1: error: cannot find symbol", "  symbol:   class Gson\n1 error\nerror: compilation failed"),
+    ("rake aborted!\n", "No Rakefile found", "(See full trace by running task with --trace)"),
+    ("", "unrecognized option `--a'", "Usage: srv\n  -S LEVEL   --severity=LEVEL   The least of the errors to show"),
     ("usage: srv [-h]\n", "srv: error: no folder", ""),
     ("", "error: no profile", "hint: use --bare to ignore this error"),
     ("", "Error: Sign-in failed", "If this error persists, write to us"),
@@ -67,3 +69,12 @@ def test_an_error_on_several_lines_is_joined(output, line):
 def test_a_startup_is_not_blamed_on_an_error_that_it_got_over():
     text = "#!/bin/sh\necho 'error: no cache, falling back'; echo 'the licence has expired' >&2; exit 1\n"
     assert run("--", script("job.sh", text, 0o755))[1]["message"] == "the licence has expired"
+
+
+@pytest.mark.parametrize(
+    ("below", "message"), [("s.ts:1:11: ERROR: no\n", "1 error: s.ts:1:11: ERROR: no"), ("", "1 error:")]
+)
+def test_a_node_error_that_goes_on_below(below, message):
+    stack = f"Error: Transform failed with 1 error:\n{below}    at fail (/a/main.js:1:15)\n\nNode.js v20.20.2"
+    _, startup = run("--", "sh", "-c", 'echo "$0" >&2; exit 1', stack)
+    assert startup["message"].endswith(message)

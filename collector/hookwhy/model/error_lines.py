@@ -8,7 +8,7 @@ from hookwhy.model.startup_text import without_paths
 _LOOKED_AT, _WIDEST = 60, 500
 _FAILURE_WORDS = (
     r"(?i)error|fatal|fail|panic|invalid|unknown|cannot|can't|could ?n|unable|denied|refused|missing|corrupt|required"
-    r"|not (?:found|logged|set)|no such|\bmust\b|exception"
+    r"|unrecognized|not (?:found|logged|set)|no such|\bmust\b|exception"
 )
 # These are removed first, since a stack can be longer than the lines that are looked at.
 _CODE = (
@@ -22,8 +22,8 @@ _CODE = (
 _ASIDES = (
     r"^\W*(?:hint|note|tip|help)\b ?:|^(?:see|run|try|use) .*(?:--help|\bhelp\b)|^learn more|^https?://\S+$"
     r"|^for (?:more|further) (?:info|details)|^if (?:this|the) \w+ (?:persists|continues)|^please (?:report|file)"
-    r"|\brun with --verbose\b",
-    r"^(?:-\w, )?--[\w-]+(?:[ =]\S+)? {2,}",  # an option in a help text
+    r"|\brun with --verbose\b|^\(See full trace by ",
+    r"^(?:-\w\S*(?: \S+)? +)?--[\w-]+(?:[ =]\S+)? {2,}",  # an option in a help text
     r"^(?:[\W\d]|(?<=\d)[TZ])*(?:info|debug|trace)\b|\b(?:level|severity)\"?[=:] ?\"?(?:info|debug|trace)\b",
     r"\bfall(?:ing)?[ -]?back to\b|[,;.] (?:falling back|continuing|ignoring)\b",
     # What a task runner prints around the program's own output.

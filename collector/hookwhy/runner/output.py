@@ -278,4 +278,7 @@ def _node_crash(text: str, opening: bool) -> tuple[int, Crash] | None:
     after = tuple(line for line in rest if line and not line.startswith((" ", "}", "Node.js v")))
     if text[:start].endswith("^\n\n"):  # Node quotes the line that threw above the error
         start = sum(len(line) + 1 for line in text[:start].split("\n")[:-5])
-    return errors[-1].start(), Crash(errors[-1][1], errors[-1][2] or "", text[start:], after)
+    message, below = errors[-1][2] or "", text[errors[-1].end() :].lstrip("\n").partition("\n")[0]
+    if message.endswith(":") and not _NODE_FRAME.match(below):  # as esbuild lists its errors
+        message = f"{message} {below.strip()}".strip()
+    return errors[-1].start(), Crash(errors[-1][1], message, text[start:], after)

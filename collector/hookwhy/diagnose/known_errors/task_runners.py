@@ -6,7 +6,7 @@ None of these is a report on the work, so they count even in a hook that passes 
 from hookwhy.diagnose.known_errors import ARGUMENTS, BAD_SETTING, UNAVAILABLE, KnownError
 from hookwhy.diagnose.rules.startup_codes import MISSING_MODULE
 
-_PNPM = r"^\s*ERR_PNPM_\w+\s+"
+_PNPM = r"^\W?ERR_PNPM_\w+\s+"
 _CHANGE_FOLDER = "Change to the right folder first, and skip that step where there is none."
 ROWS = (
     KnownError(
@@ -53,6 +53,18 @@ ROWS = (
         r"^pattern \S+ directory prefix \S+ does not contain main module|^go: (?:go\.mod file not|cannot find main)",
         "it runs Go in a folder that has no `go.mod`",
         _CHANGE_FOLDER,
+    ),
+    KnownError(
+        UNAVAILABLE,
+        r"^tsc: The TypeScript Compiler - Version",
+        "tsc printed its help, as it does in a folder that has no `tsconfig.json`",
+        _CHANGE_FOLDER,
+    ),
+    KnownError(
+        ARGUMENTS,
+        r"^ERROR: file or directory not found: (.+)",
+        "it gives pytest `{name}`, which is not there",
+        "Correct the path, or skip that step where it is missing.",
     ),
     KnownError(
         MISSING_MODULE,

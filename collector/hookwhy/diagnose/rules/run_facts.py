@@ -37,7 +37,7 @@ _FAILURE_ON_STDOUT = re.compile(
     rf"^(?:{_PHP_ERROR}|\W?ERR_PNPM_(?!RECURSIVE)|Traceback \(most recent|Node\.js v\d|fatal: |\S*sh: (?:line )?\d+: )",
     re.MULTILINE,
 )
-_IS_OPTIONAL = re.compile(r"\b(?:p?npm|yarn|bun|deno|cargo|go|make|just|poetry|bundle) .*\|\| *(?:true|:)")
+_IS_OPTIONAL = re.compile(r"\b(?:p?npm|yarn|bun|deno|cargo|go|make|just|poetry|bundle) .{0,200}\|\| *(?:true|:)")
 # How shells and common tools report their own failure.
 TOOL_ERROR = re.compile(
     r"^(?:fatal: |\W?ERR_PNPM_(?!RECURSIVE)|\w+\.error: "
@@ -101,11 +101,14 @@ class JudgedRun:
     @cached_property
     def task_error(self) -> KnownError | None:
         """Why a task or a check that it runs never began, whatever the hook then made of that."""
-        if not self.outcome.exit_code or _IS_OPTIONAL.search(source := joined(self.texts)):
+        said = f"{both_ends(self.outcome.stdout, 3000)}\n{both_ends(self.outcome.stderr, 3000)}"
+        if not self.outcome.exit_code:
+            objects = self.verdict.effect in (*BLOCKS, Effect.FEEDBACK) and not self.verdict.issues
+            said = both_ends(self.verdict.reason or "", 3000) * objects
+        if not said.strip() or _IS_OPTIONAL.search(source := joined(self.texts)):
             return None
-        output = _COLOUR.sub("", f"{both_ends(self.outcome.stdout, 3000)}\n{both_ends(self.outcome.stderr, 3000)}")
         echoed = self.facts.payload[:64_000].decode(errors="replace") + self.event.summary
-        return known_error(output, echoed=echoed, source=source, rows=task_runners.ROWS)
+        return known_error(_COLOUR.sub("", said), echoed=echoed, source=source, rows=task_runners.ROWS)
 
     def finding(self, rule: Rule, message: str, fix: str, severity: Severity | None = None) -> Finding:
         entry = self.entry
@@ -146,6 +149,9 @@ class JudgedRun:
 
     def stderr_quote(self, lead: str) -> str:
         stderr = on_one_line(both_ends(self.outcome.stderr, 4000).strip())
+        if not stderr and self.outcome.exit_code and not self.outcome.stdout.lstrip().startswith("{"):
+            printed = telling_line(_COLOUR.sub("", both_ends(self.outcome.stdout, 4000)))
+            stderr = printed * all(weight(printed))
         of_tools = (line for line in TOOL_ERROR.findall(stderr) if weight(line)[0])
         line = [*reversed(ERROR_LINE.findall(stderr)), *of_tools, telling_line(stderr)][0]
         return f"{lead} {quoted(line, 160)}" if line and not ONLY_A_LENGTH.search(line) else ""
