@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.hook_files import write
+from tests.support.hook_files import on, write
 from tests.support.stage import diagnosed, script
 from tests.support.twins import BASH, HERE, NODE, NODE_INPUT, PYTHON, assert_twins, found, one
 
@@ -123,6 +123,25 @@ def test_a_script_behind_a_wrong_path_is_checked_too(path, field, others):
     codes = [each["code"] for each in found("PreToolUse Bash", f"bash {path}")]
     assert codes[1:] == ["input-not-there"] * others
     assert codes[0] in ("missing-script", "unset-variable")
+
+
+def test_a_search_for_a_key_that_every_matched_tool_has():
+    text = BASH + 'set -eo pipefail\nf=$(grep -o \'"file_path":"[^"]*"\' | cut -d: -f2)\n[ -z "$f" ] || date >>log\n'
+    assert "strict-mode-exit" in one(found("PostToolUse Edit|Bash", text))
+    assert found("PostToolUse Edit|Write", text) == []
+
+
+def test_an_answer_that_is_read_after_its_question():
+    text = BASH + 'echo "Go on?" >>log\nread -r <>\n'
+    assert_twins("PreToolUse Bash", text, "answer", "payload", "nobody can answer")
+
+
+@pytest.mark.parametrize(("field", "others"), [("command", ["input-not-there"]), ("tool_input.command", [])])
+def test_the_hooks_of_a_plugin_whose_manifest_is_refused(field, others):
+    write(Path(".claude-plugin/plugin.json"), {"name": "tidy", "agents": "./agents"})
+    write(Path("agents/scout.md"), "---\nname: scout\ndescription: Looks\n---\n")
+    write(Path("hooks/hooks.json"), {"hooks": {"PreToolUse": on(f"jq -r .{field} >>log", matcher="Bash")}})
+    assert [each["code"] for each in diagnosed()] == ["invalid-settings", *others]
 
 
 def test_a_folder_of_the_project_that_a_script_enters():

@@ -99,6 +99,20 @@ TWINS = {
         ">&2\n  exit 2",
         "would not get with exit 2 either",
     ),
+    "exit 1 with context, which is still read": (
+        "PostToolUse Edit",
+        BASH + "if grep -q TODO; then\n  echo '<>'\n  exit 1\nfi\n",
+        "A TODO is left",
+        '{"hookSpecificOutput": {"hookEventName": "PostToolUse", "additionalContext": "A TODO is left"}}',
+        "the model is not told",
+    ),
+    "the word decision in a path": (
+        "PreToolUse Edit",
+        BASH + "if grep -q docs/decisions/; then\n  echo 'Those records are final' >&2\n  exit <>\nfi\n",
+        "1",
+        "2",
+        "does not block",
+    ),
     "a stop with a check's report": (
         "Stop",
         BASH + "jq -e .stop_hook_active >/dev/null && exit 0\n"

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from pathlib import Path
 
 from hookwhy import agents
 from hookwhy.agents.base import Agent
@@ -225,7 +226,12 @@ def _masked(entry: HookEntry, masker: Masker) -> HookEntry:
 def _is_meant_to_run(entry: HookEntry, issues: Iterable[ConfigIssue]) -> bool:
     """A hook that is disabled by an error is checked too, so that one pass reports every issue."""
     unmeant = (each for each in issues if each.kind not in (ConfigIssueKind.SWITCHED_OFF, ConfigIssueKind.IGNORED_KEY))
-    return not entry.off or any(each.file == entry.file or each.kind is ConfigIssueKind.UNTRUSTED for each in unmeant)
+    return not entry.off or any(
+        each.file == entry.file
+        or each.kind is ConfigIssueKind.UNTRUSTED
+        or (each.hooks_off and entry.plugin_root and entry.plugin_root == str(Path(each.file or "").parent.parent))
+        for each in unmeant
+    )
 
 
 def _recorded(db: sqlite3.Connection, agent: Agent, context: AgentContext) -> tuple[str | None, dict[str, list[str]]]:

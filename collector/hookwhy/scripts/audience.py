@@ -17,6 +17,7 @@ ADDRESSED = re.compile(
     r"警告|注意|提醒|建议|[请請]|ください|경고|주의|권장|하세요",
     re.IGNORECASE,
 )
+DECISION = r"""(?:permissionDecision|[dD]ecision\\?["']?\]? ?[:=,}])"""  # the key of a reply, and not the word in prose
 FOR_THE_MODEL = re.compile(
     r"(?i)\b(?:ask\w*|tell|inform|remind|to) the user\b|(?-i:You MUST)|\bthe user (?:wants|asked|is asking)\b|"
     r"(?-i:\b(?:Call|Use|Invoke|Then|call|invoke) `?[a-z]+(?:_+[a-z]+)+\b(?![./(=]))|"

@@ -1,7 +1,7 @@
 """Find shell scripts that exit with an unintended failure status."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from hookwhy.agents.base import Agent
@@ -24,7 +24,7 @@ def is_strict_at(script: Script, command: Command) -> bool:
     return replace(script, commands=earlier).is_strict
 
 
-def strict_exit(script: Script, file: str | None, text: str) -> Iterator[Hazard]:
+def strict_exit(script: Script, file: str | None, text: str, sent: Collection[str]) -> Iterator[Hazard]:
     """Find a search in `x=$(…)` under `set -e`, where the script tests for the empty result that it never gets."""
     if not script.is_strict or "+e" in script.settings:
         return
@@ -47,7 +47,8 @@ def strict_exit(script: Script, file: str | None, text: str) -> Iterator[Hazard]
             inner = word.only.inner if word.only else ()
             failing = inner if has_pipefail else inner[-1:]
             finder = next((each.name for each in failing if _may_find_nothing(each)), None)
-            if not finder or any(each.tested for each in inner):
+            is_sent = any(f'"{key}"' in word for key in sent for each in inner for word in each.texts)
+            if not finder or is_sent or any(each.tested for each in inner):
                 continue
             before = "\n".join(text.split("\n")[: command.line - 1][-10:])
             if _IS_EXPECTED.search(before) or not is_strict_at(script, command):

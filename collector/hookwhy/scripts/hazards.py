@@ -19,6 +19,7 @@ from hookwhy.scripts.nested_agents import starts_agent
 from hookwhy.scripts.portability import foreign_commands
 from hookwhy.scripts.reading import ScriptText, as_written, joined
 from hookwhy.scripts.searches import broken_searches
+from hookwhy.scripts.sent_fields import always_sent
 from hookwhy.scripts.shell_logic import shell_logic
 from hookwhy.scripts.shells import interpreter_path
 from hookwhy.scripts.sources import sources, with_delegates
@@ -53,7 +54,7 @@ def hazards(agent: Agent, entry: HookEntry, context: AgentContext) -> Iterator[H
         yield from changed_input(agent, entry, source)
         yield from relative_paths(agent, source)
         if source.shell and source.shell.understood:
-            yield from strict_exit(source.shell, source.path, source.text)
+            yield from strict_exit(source.shell, source.path, source.text, always_sent(agent, entry))
             for name, line in unset_under_nounset(agent, source, texts[0].text):
                 message = f"ends with an error under `set -u` wherever ${name} is not set"
                 yield Hazard(HazardKind.UNSET_VARIABLE, message, f"Write `${{{name}:-}}`.", source.path, line)

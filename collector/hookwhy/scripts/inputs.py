@@ -129,6 +129,8 @@ def _fields(
         right = payload.nearest(longest[:2])
         if read.is_shared and (useful or not right or any(missing[0] in each for each in sets.payload_fields.values())):
             continue  # a library reads for other hooks too
+        if right and right[0] not in sets.payload_fields.get(entry.event, right):
+            continue  # it is told for the hook on the event that has the right field
         line = "".join(
             each.text.split("\n", read.line)[read.line - 1]
             for each in texts

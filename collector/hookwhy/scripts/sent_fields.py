@@ -44,6 +44,13 @@ def selects_mcp(agent: Agent, entry: HookEntry) -> bool:
     return is_selected and agent.spec(entry.event).matches_tools
 
 
+def always_sent(agent: Agent, entry: HookEntry) -> Names:
+    """The main keys that are in the input of every tool which the hook's matcher names."""
+    inputs = agent.closed_sets.tool_inputs
+    known = [inputs.get(tool, frozenset()) for tool in (entry.matcher or "").split("|") if tool in agent.tools]
+    return frozenset(_MAIN).intersection(*known) if known and not selects_mcp(agent, entry) else frozenset()
+
+
 def longer_name(key: str, names: Sequence[str]) -> str | None:
     """The only name that is `key` with words added before its last, as `display_name` is for `name`."""
     words = key.split("_")

@@ -7,7 +7,11 @@ from hookwhy.agents.base import Agent
 from hookwhy.scripts.hazard import Hazard, HazardKind
 from hookwhy.scripts.reading import ScriptText
 
-_QUESTION = re.compile(r"""^[^#\n]*(?:\bread (?:-\w+ (?:\d+ )?)*-r?p ["']|(?<![\w."'])input\(f?["'])""", re.MULTILINE)
+_QUESTION = re.compile(
+    r"""^[^#\n]*(?:\bread (?:-\w+ (?:\d+ )?)*-r?p ["']|(?<![\w."'])input\(f?["']|"""
+    r"""(?:^|;)\s*read (?:-r )?(?i:confirm\w*|answer|reply)\s*(?:;|$))""",
+    re.MULTILINE,
+)
 _FINDS_TERMINAL = re.compile(r"terminalSequence|\btty=|-t [012]\b|-[wec] /dev/tty")
 _STREAM_BY_NAME = re.compile(r"""(?<!["'])(?:readFileSync|open)\(\s*["'](/dev/stdin)["']""")
 

@@ -180,7 +180,7 @@ def _issue(agent: Agent, entry: HookEntry, ending: Ending, texts: Sequence[Scrip
     is_unheard = can.block is Effect.FEEDBACK and verdict.effect is Effect.PROCEEDED and not verdict.background
     said = outcome.stderr or outcome.stdout
     is_refusal = sounds_like_refusal(said) and not OWN_FAILURE.search(said)
-    if ending.exit_code == 1 and is_unheard and is_refusal:
+    if ending.exit_code == 1 and is_unheard and is_refusal and not verdict.context:
         message = f"prints {quoted(said)} and exits 1, so the model is not told"
         rule = REPLY_ISSUES[ReplyIssueKind.EXIT_CODE]
         return HookIssue(rule, message, agent.how_to_block, Severity.WARNING, ending.file, ending.line, rule)

@@ -19,7 +19,7 @@ from hookwhy.diagnose.rules.unread_text import GOES_NOWHERE, goes_unread, stdout
 from hookwhy.diagnose.wording import TURN_ENDS, quoted
 from hookwhy.model.hooks import BLOCKS, AgentContext, Effect, HookEntry, Kind, ReplyIssueKind, Severity
 from hookwhy.privacy.mask import Masker
-from hookwhy.scripts.audience import OWN_FAILURE, is_for_a_reader
+from hookwhy.scripts.audience import DECISION, OWN_FAILURE, is_for_a_reader
 from hookwhy.scripts.callers import is_diverted
 from hookwhy.scripts.checks import Check, checks
 from hookwhy.scripts.ending import UNKNOWN, Ending
@@ -37,7 +37,7 @@ _HAND_ON = 'To hand a failure to the model: `report=$(… 2>&1) || { echo "$repo
 _MAY_REFUSE = re.compile(
     r'exit[ (]+(?:2|(?!f["\x27]|main\(|\w+\.(?:returncode|status)\b|[^?;\n]{1,200}\? *1 *: *0)[a-zA-Z])|'
     r"""\b(\w+)=["']?2\b(?s:.*)\bexit "?\$\{?\1\b|exit "?\$(?:[(1]|\{1|\{\w+:-)|"""
-    r"""exitCode|return 2|[dD]ecision|additionalContext"""
+    rf"exitCode = [^01]|return 2|{DECISION}|additionalContext"
 )
 _ONLY_WARNS = re.compile(r"⚠|\bwarn", re.IGNORECASE)  # exit 1 is a way to show the user a warning
 _OWN_ERROR = re.compile(r"\A\W*(?:\[.*\] *|[\w-]+: )?(?i:error|fatal):(?!.* must (?!be set))|\b[A-Z]+_[A-Z]+")
@@ -45,7 +45,7 @@ _OWN_ERROR = re.compile(r"\A\W*(?:\[.*\] *|[\w-]+: )?(?i:error|fatal):(?!.* must
 _FOR_THE_USER = re.compile(r"advisory|non-?blocking|\brun\b.{0,40}\b(?:by hand|manually)\b", re.IGNORECASE)
 # The last arm of a `case` on the script's own argument.
 _OWN_USAGE = re.compile(r"(?s)=[\"']?\$\{?1\b.*\n\s*\*\)[^;]{0,200}\Z|case [\"']?\$\{?1\b.*\*\)[^;]{0,200}\Z")
-_REFUSES = re.compile(r"(?:exit|return)[ (]+2\b|[dD]ecision|(?i:code|status|exit|rc) ?= ?2\b")
+_REFUSES = re.compile(rf"(?:exit|return)[ (]+2\b|{DECISION}|(?i:code|status|exit|rc) ?= ?2\b")
 _MEANS_TO_BLOCK = re.compile(
     r"(?i)(?<!non-)(?<!not )(?<!n't )(?<!never )\b(?:block|prevent)|차단|阻止|拦截|ブロック|bloque"
 )
@@ -313,7 +313,8 @@ def _only_fails(
         if (
             is_objection
             and (said or is_check or kind is Kind.PRE_TOOL)
-            and _effect(agent, entry, ending) is Effect.PROCEEDED
+            and (verdict := judged(agent, entry, ending)[2]).effect is Effect.PROCEEDED
+            and not verdict.context
         ):
             result = "so the model is not told" if kind is Kind.POST_TOOL else f"which does not block in {agent.title}"
             message = f"{f'prints {quoted(said)} and ' * (len(said) > 1)}exits {ending.exit_code}, {result}"

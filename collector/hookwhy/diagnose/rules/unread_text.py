@@ -18,6 +18,7 @@ from hookwhy.model.decisions import Audience
 from hookwhy.model.hooks import Effect, HookEntry, Kind, Outcome, ReplyIssueKind, Severity
 from hookwhy.scripts.audience import (
     ADDRESSED,
+    DECISION,
     FOR_THE_MODEL,
     OWN_FAILURE,
     WENT_WELL,
@@ -43,12 +44,12 @@ _REASON = re.compile(r'"(reason|permissionDecisionReason)": ?"([^"]+)')
 _FOR_TEXT = re.compile(
     r"(?i)(?:message|feedback|warning|prompt|output|stdout|suggestion|text|content|reminder)s?$|^context"
 )
-_DECIDES = re.compile(r"exit +[^0]|(?:exit\(|return |exitCode = )[12]|[dD]ecision|Context|systemMessage")
+_DECIDES = re.compile(rf"exit +[^0]|(?:exit\(|return |exitCode = )[12]|{DECISION}|\wContext|systemMessage")
 _CONTEXT_HEADING = re.compile(r"^ *(?:\[[^\]\n]*\bcontext\b[^\]\n]*\]|[#=-]+ .*\bcontext\b.*) *$", re.I | re.MULTILINE)
 _NOTHING_TO_SAY = re.compile(rf"{WENT_WELL.pattern}|skipped|\"No \w+", re.IGNORECASE)
 _NAMES_CONTEXT = re.compile(r"(?i)\b(?:\w+_)?context(?:_\w+)? ?\+?=")
 _INJECTS_MESSAGE = re.compile(r"""(?i)\binject[^.]{0,80}systemMessage|systemMessage["']?: *prompt\b""")
-_TELLS_THE_MODEL = re.compile(r"(?i:additional_?Context)|(?:exit|return)[ (]+2|[dD]ecision|_message\b")
+_TELLS_THE_MODEL = re.compile(rf"(?i:additional_?Context)|(?:exit|return)[ (]+2|{DECISION}|_message\b")
 _FAILED_ITSELF = re.compile(rf"{OWN_FAILURE.pattern}|\bexited\b")
 _ASKS_TO_SAVE = re.compile(
     r"(?i)(?:^|[.:!-] |please |must |should )\W*(?:save|write|update|commit|persist|record|run|call)\b"
@@ -168,7 +169,11 @@ def is_lost_context(agent: Agent, entry: HookEntry, ending: Ending, texts: Seque
 
 def _is_for_the_model(agent: Agent, entry: HookEntry, text: str, texts: Sequence[ScriptText]) -> bool:
     """Whether the comments promise the model something, and this is news from a hook that tells it nothing."""
-    if WENT_WELL.search(text) or OWN_FAILURE.search(text) or _TELLS_THE_MODEL.search(joined(texts)):
+    if (
+        WENT_WELL.search(text.strip().partition("\n")[0].partition("\\n")[0])
+        or OWN_FAILURE.search(text)
+        or _TELLS_THE_MODEL.search(joined(texts))
+    ):
         return False
     is_plain = agent.capabilities.get(entry.event, NO_CAPABILITIES).plain_context
     if is_plain and any(each.streams[0].strip() and "{" not in each.streams[0] for each in endings(texts)):
@@ -195,8 +200,9 @@ def goes_nowhere(agent: Agent, entry: HookEntry, ending: Ending, texts: Sequence
     is_on_call = agent.spec(entry.event).kind in (Kind.PRE_TOOL, Kind.POST_TOOL)
     is_meant = is_for_a_reader(ending, source, is_on_call) or is_lost_context(agent, entry, ending, texts)
     is_report = UNKNOWN in text and ending.is_conditional and bool(source.language) and any(checks(source))
-    is_report = is_report and is_terse(text) and not _DECIDES.search(source.text) and is_news(text)
-    is_meant = is_meant or is_report or _is_for_the_model(agent, entry, text, texts)
+    if not (is_terse(text) and _DECIDES.search(source.text)):  # or its exit code is what to report
+        is_report = is_report and is_terse(text) and is_news(text)
+        is_meant = is_meant or is_report or _is_for_the_model(agent, entry, text, texts)
     if not (only_prints or is_meant):
         return None
     severity = Severity.INFO if not is_meant and len(text.split()) < 9 and WENT_WELL.search(text) else None
