@@ -112,6 +112,29 @@ def test_context_after_a_call_reaches_the_model_unless_the_turn_was_stopped_befo
     assert [(run["effect"], run["model_saw"]) for run in printed("log", "event:post_tool")] == [("proceeded", seen)]
 
 
+@pytest.mark.parametrize(
+    ("text", "record", "outcome"),
+    [
+        (
+            "[Tool call interrupted: the session ended before this call's result was recorded]",
+            {"toolDenialKind": "interrupted", "toolCallEnded": "end_unknown"},
+            "No result of the call was recorded, so whether it ran is not known.",
+        ),
+        (
+            "The user doesn't want to proceed with this tool use.",
+            {"toolDenialKind": "user-rejected", "toolCallEnded": "stopped_during_run"},
+            "The call ran.",
+        ),
+    ],
+    ids=["killed", "esc"],
+)
+def test_a_call_that_was_broken_off_was_not_refused(call, text, record, outcome):
+    call.record(None).refuse(text, record)
+    assert decided() == ("proceeded", None)
+    assert printed("why", printed("events", "event:pre_tool")[0]["id"])[0]["outcome"] == outcome
+    assert printed("events", "event:post_tool") == printed("log", "is:block") == []
+
+
 def test_a_command_that_merely_fails_was_not_refused(call):
     call.record(None).refuse("Exit code 1\ntouch: cannot touch 'a': Permission denied", {})
     assert decided() == ("proceeded", None)

@@ -105,3 +105,18 @@ def test_the_users_answers_at_the_permission_prompt(tmux):
     wait_for(lambda: decisions() == [("blocked", "user"), ("allowed", "user")])
     assert [path.name for path in rig.project.iterdir() if path.is_file()] == ["approved"]
     assert [(row["summary"], row["command"]) for row in rig.rows("log", "is:block")] == [("touch refused", None)]
+
+
+def test_a_call_that_the_user_interrupts_was_not_refused(tmux):
+    rig = tmux.rig
+    rig.set_hooks({"PreToolUse": on("true")}, statusLine={"type": "command", "command": "echo my status"})
+    allowed = ["--permission-mode", "manual", "--allowedTools", "Bash"]
+    tmux.start("agent", HOOKWHY, "run", "--", executable("claude"), *allowed)
+    tmux.expect("agent", "my status")
+    rig.model.play(["touch began; tail -f began"] * 2)  # the request for the session's title may take one
+    tmux.submit("agent", "Watch a file")
+    wait_for((rig.project / "began").exists, timeout=90)
+    tmux.press_until("agent", "Escape", "Interrupted")
+    wait_for(lambda: any(event["decision"] for event in rig.rows("events", "event:pre_tool")))
+    (why,) = rig.rows("why", "event:pre_tool")
+    assert (why["effect"], why["outcome"], rig.rows("log", "is:block")) == ("proceeded", "The call ran.", [])

@@ -30,6 +30,8 @@ _DENIED_BY_TOOL = re.compile(r"Agent type '.*' has been denied by permission rul
 
 def read_decision(row: Json, text: str, failed: bool) -> Decision | None:
     """Return None for a call that simply ran."""
+    if row.get("toolCallEnded") == "stopped_during_run":  # the rest of the row is that of a refusal by the user
+        return Decision(Grounds.RAN)
     record = members_at(row, "permissionDecision")
     source, code = fields.text(record, "source") or "", fields.text(record, "reasonCode") or ""
     text = _WRAPPER.sub("", text).strip() if failed else ""

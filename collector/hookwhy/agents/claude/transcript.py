@@ -121,9 +121,11 @@ class ClaudeTranscript(TranscriptReader):
     def _result(self, row: Json, at: int, block: Json) -> None:
         call_id, said = fields.text(block, "tool_use_id") or "", _text(block)
         failed = block.get("is_error") is True
-        if decision := read_decision(row, said, failed):
+        grounds = (decision := read_decision(row, said, failed)) and decision.grounds
+        if grounds is Grounds.AGENT_REFUSED and row.get("toolDenialKind") == "interrupted":
+            return  # the session ended during the call, which may have run
+        if decision:
             self._decide(self._tool_event(row, at, "PreToolUse", call_id), decision)
-        grounds = decision and decision.grounds
         if grounds is Grounds.HOOK and (blocked := _TOOL_BLOCKED.fullmatch(said)):
             run = traces.from_block(blocked[1], "PreToolUse")
             framing = value_at(row, "permissionDecision", "hookFraming")
@@ -132,7 +134,7 @@ class ClaudeTranscript(TranscriptReader):
         elif grounds is Grounds.PERMISSION_HOOK:
             name = "PermissionRequest"
             self._add(self._tool_event(row, at, name, call_id), [traces.from_block(said, name)])
-        elif grounds in REFUSED_BY:
+        elif grounds in REFUSED_BY or grounds is Grounds.RAN:
             return
         elif failed:
             self._tool_event(row, at, "PostToolUseFailure", call_id, {"error": said})
