@@ -16,6 +16,7 @@ DENY = json.dumps({"permissionDecision": "deny", "permissionDecisionReason": "No
 RAN = "The call ran."
 SOME = "Only some of the calls with this input have a result, so whether this one ran is not known."
 ASKED = "It came to a permission request, and no result of the call was recorded."
+NONE = "No result of the call was recorded, so whether it ran is not known."
 
 
 @pytest.fixture
@@ -132,3 +133,29 @@ def test_qwen_calls_of_one_millisecond_are_told_apart_by_their_ids(home):
         recorder.run(sent | {"tool_call_id": each, "tool_input": {"command": each}}, hook)
     recorder.store()
     assert calls() == [("a", "proceeded", ["guard", "audit"]), ("b", "proceeded", ["audit", "guard"])]
+
+
+@pytest.mark.parametrize(
+    ("given", "results", "expected"),
+    [("a", 1, [RAN]), ("a", 0, [NONE]), ("ab", 2, [RAN, RAN]), ("ab", 1, [SOME, SOME]), ("sa", 1, [SOME, SOME])],
+)
+def test_a_rewritten_call_has_the_result_with_its_new_input(copilot, given, results, expected):
+    recorder, rewrite = copilot("rewrite"), json.dumps({"modifiedArgs": {"command": "s"}})
+    for stamp, each in enumerate(given, 1):
+        recorder.run(call(each, stamp), "rewrite", stdout=rewrite * (each != "s"))
+    for stamp in range(results):
+        recorder.see(call("s", 10 + stamp, toolResult={}))
+    recorder.see({"sessionId": "s", "timestamp": 99, "reason": "complete"})
+    recorder.store()
+    assert outcomes("pre_tool") == expected
+
+
+@pytest.mark.parametrize(("asked", "expected"), [("notes/add", RAN), ("notes/list", ASKED)])
+def test_copilot_spells_a_servers_tool_in_another_way_when_it_asks(copilot, asked, expected):
+    recorder = copilot()
+    recorder.see(call("a", 1, toolName="notes-add"))
+    recorder.see(call("a", 2, toolName=asked, hookName="permissionRequest"))
+    recorder.see(call("a", 3, toolName="notes-add", toolResult={}))
+    recorder.see({"sessionId": "s", "timestamp": 99, "reason": "complete"})
+    recorder.store()
+    assert outcomes("permission") == [expected]

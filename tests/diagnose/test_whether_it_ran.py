@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 
@@ -11,7 +12,7 @@ from hookwhy import agents
 from hookwhy.agents.claude import places
 from hookwhy.agents.copilot import places as copilot_places
 from hookwhy.capture.spec import SOURCES_VARIABLE, STARTUP_VARIABLE
-from hookwhy.diagnose.results import DROPPED
+from hookwhy.diagnose.results import BROKEN_OFF, DROPPED
 from hookwhy.model.hooks import HookEntry, RunStatus
 from tests.support.hook_files import PRELUDE, on, write
 from tests.support.recording import Recorder
@@ -272,3 +273,64 @@ def test_a_group_in_a_copilot_policy_file_never_runs(configure, scratch, monkeyp
     write(scratch / "policy.d/rules.json", {"version": 1, "hooks": hooks | {"agentStop": [{"bash": "bye"}]}})
     found = {hook["command"]: hook["silence"] for hook in printed("hooks")}
     assert [found["policy"], found["bye"]] == silences
+
+
+def start(source):
+    return {"session_id": "s", "cwd": os.getcwd(), "hook_event_name": "SessionStart", "source": source}
+
+
+@pytest.mark.parametrize("then", [[], on("late", matcher="Edit")], ids=["added", "matcher"])
+@pytest.mark.parametrize(("source", "is_newer"), [(None, True), ("compact", True), ("resume", False)])
+def test_a_hook_that_is_newer_than_its_session_may_not_have_been_loaded(configure, then, source, is_newer):
+    record(configure("claude", {"PreToolUse": on("guard") + then}), start("startup"))
+    recorder = configure("claude", {"PreToolUse": on("guard") + on("late")})
+    if source:
+        record(recorder, start(source))
+    _, late = record(recorder, call("claude"), "guard")
+    cause = "it was added or changed after the session started, so Claude Code may not have loaded it"
+    assert (late["skipped"] == cause) == is_newer
+    assert printed("hooks")[1]["why"] == (
+        "it did not fire, 1 time, though its event came and matched" + f": {cause}" * is_newer
+    )
+
+
+@pytest.mark.parametrize(("source", "is_killed"), [("resume", True), ("compact", False)])
+def test_a_hook_did_not_fail_to_fire_if_the_agent_was_killed_before_its_turn(configure, source, is_killed):
+    recorder = configure("copilot", {"PreToolUse": on("slow", "second")})
+    record(recorder, call("copilot"), "slow")
+    record(recorder, start(source))
+    _, second = printed("why", printed("events")[0]["id"])[0]["hooks"]
+    assert second["skipped"] == (BROKEN_OFF if is_killed else "it matched, and no run was recorded")
+    assert counts() == [(1, None), (0, "not_recorded" if is_killed else "did_not_fire")]
+
+
+@pytest.mark.parametrize(
+    ("error", "audience", "note"),
+    [
+        (None, "model", None),
+        ({"message": "Not found"}, "nowhere", "the call failed, and the model gets only its error"),
+    ],
+)
+def test_gemini_drops_the_context_that_follows_a_failed_call(configure, error, audience, note):
+    recorder = configure("gemini", {"AfterTool": on("hint")})
+    sent = call("gemini", hook_event_name="AfterTool", tool_response={"llmContent": "", "error": error})
+    recorder.run(sent, "hint", stdout=json.dumps({"hookSpecificOutput": {"additionalContext": "See docs/"}}))
+    recorder.store()
+    (run,) = printed("log")
+    assert (run["model_saw"], run["findings"]) == (None if error else "See docs/", [])
+    assert [(part["audience"], part["note"]) for part in printed("why", run["id"])[0]["output"]] == [(audience, note)]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "said", "fix"),
+    [
+        (50, "after 2.0 s, before its timeout of 50.0 s.", "If the timeout was raised during the session, restart"),
+        (3, "at its timeout of 3.0 s.", "Make it faster"),
+    ],
+)
+def test_a_hook_that_is_killed_long_before_its_timeout_did_not_reach_it(configure, seconds, said, fix):
+    recorder = configure("gemini", {"BeforeTool": on("guard", timeout=seconds * 1000)})
+    recorder.run(call("gemini"), "guard", None, took_ms=2000, status=RunStatus.CANCELLED).run.signal = signal.SIGTERM
+    recorder.store()
+    (finding,) = printed("log")[0]["findings"]
+    assert finding["message"].startswith(f"`guard` was killed {said}") and finding["fix"].startswith(fix)

@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from tests.real_agents.codex_server import approve, list_hooks
+from tests.real_agents.differential import say
 from tests.real_agents.rig import PRE_TOOL, on
 from tests.support.processes import HOOKWHY
 
@@ -178,3 +179,27 @@ def test_a_script_that_is_registered_twice_runs_twice(make_rig):
     record(rig, {"PreToolUse": on(path)}, "touch ran-it")
     assert [each["code"] for each in (*doctor(rig), *rig.rows("sessions")[0]["findings"])] == ["registered-twice"] * 2
     assert (rig.project / "runs").read_text() == "\n\n"
+
+
+@pytest.mark.parametrize("name", ["there.txt", "gone.txt"])
+def test_gemini_sends_context_only_after_a_call_that_worked(make_rig, name):
+    rig = make_rig("gemini")
+    rig.write("there.txt", "text\n")
+    hooks = {"AfterTool": on(say({"hookSpecificOutput": {"additionalContext": "MK_hint"}}))}
+    is_seen = "MK_hint" in record(rig, hooks, ("read_file", {"file_path": name})).model_requests[-1]
+    assert is_seen == (name == "there.txt")
+    assert [run["model_saw"] for run in rig.rows("log")] == ["MK_hint" if is_seen else None]
+
+
+@pytest.mark.parametrize(
+    ("agent", "reply"),
+    [
+        ("gemini", {"hookSpecificOutput": {"tool_input": {"command": "touch ran-new"}}}),
+        ("copilot", {"modifiedArgs": {"command": "touch ran-new", "description": "Run it"}}),
+    ],
+)
+def test_a_rewritten_call_with_no_id_is_tied_to_its_result(make_rig, agent, reply):
+    rig = make_rig(agent)
+    record(rig, {PRE_TOOL[agent]: on(say(reply))}, "touch ran-it")
+    assert (ran(rig), ran(rig, "new")) == (False, True)
+    assert [why["outcome"] for why in rig.rows("why", rig.rows("log")[0]["id"])] == ["The call ran."]

@@ -3,10 +3,12 @@
 import sqlite3
 
 from hookwhy import agents
+from hookwhy.agents.common.fields import input_summary
 from hookwhy.model.hooks import BLOCKS, Effect, Kind
 from hookwhy.store.read import evidence
 from hookwhy.store.records import Event
 from hookwhy.util.classes import dataclass
+from hookwhy.util.text import one_line
 
 _HORIZON = 300  # the number of later events that are searched for the result
 _RECENT = 50  # and of earlier ones, for calls that are like it
@@ -30,15 +32,16 @@ def call_result(db: sqlite3.Connection, event: Event) -> CallResult:
     asked, refused, closed = False, False, False
     rivals, results = 0, 0
     later: tuple[int, ...] = ()
+    inputs = _inputs(db, event)
     for seen, each in enumerate(evidence.events_after(db, event, _HORIZON), 1):
         closed = seen == _HORIZON
         by_id = event.call_id is not None and each.call_id is not None
-        if not (each.call_id == event.call_id if by_id else _is_alike(each, event)):
+        if not (each.call_id == event.call_id if by_id else _is_alike(db, each, event, inputs)):
             if _is_other_turn(each, event):
                 break
         elif each.kind == Kind.POST_TOOL:
             results += 1
-            if by_id or results > rivals + _without_result(db, event):
+            if by_id or results > rivals + _without_result(db, event, inputs):
                 return CallResult(True, asked, True, refused, each.at, (*later, each.at))
         elif each.kind == event.kind and not (by_id or refused or event.effect in BLOCKS):
             rivals += each.effect not in BLOCKS
@@ -53,9 +56,14 @@ def call_result(db: sqlite3.Connection, event: Event) -> CallResult:
     return CallResult(False, asked, True, refused, later=later, is_ambiguous=results > 0)
 
 
-def _is_alike(other: evidence.BriefEvent, event: Event) -> bool:
-    is_same_input = (other.tool, other.summary) == (event.tool, event.summary) and bool(other.summary)
-    return is_same_input and other.subagent == event.subagent
+def _inputs(db: sqlite3.Connection, event: Event | evidence.BriefEvent) -> set[str]:
+    """Return the summaries that a call's later events may have: they show the input as a hook rewrote it."""
+    rewrites = evidence.rewrites(db, event.at) if event.kind == Kind.PRE_TOOL else []
+    return {event.summary, *(one_line(input_summary(each)) for each in rewrites)} - {""}
+
+
+def _is_alike(db: sqlite3.Connection, other: evidence.BriefEvent, event: Event, inputs: set[str]) -> bool:
+    return (other.tool, other.subagent) == (event.tool, event.subagent) and not inputs.isdisjoint(_inputs(db, other))
 
 
 def _is_other_turn(other: evidence.BriefEvent, event: Event) -> bool:
@@ -64,15 +72,17 @@ def _is_other_turn(other: evidence.BriefEvent, event: Event) -> bool:
     return is_end and other.subagent == event.subagent
 
 
-def _without_result(db: sqlite3.Connection, event: Event) -> int:
+def _without_result(db: sqlite3.Connection, event: Event, inputs: set[str]) -> int:
     """Count the calls like this one that came just before it, were not refused, and had no result by then."""
     waiting = 0
     for each in evidence.events_before(db, event, _RECENT):
         if _is_other_turn(each, event):
             waiting = 0
-        elif _is_alike(each, event) and each.kind == event.kind:
+        elif not _is_alike(db, each, event, inputs):
+            continue
+        elif each.kind == event.kind:
             waiting += each.effect not in BLOCKS
-        elif _is_alike(each, event) and (each.kind == Kind.POST_TOOL or each.effect in BLOCKS):
+        elif each.kind == Kind.POST_TOOL or each.effect in BLOCKS:
             waiting = max(waiting - 1, 0)
     return waiting
 

@@ -8,9 +8,13 @@ from enum import StrEnum
 from hookwhy.agents.base import Agent
 from hookwhy.agents.common.commands import look_alike
 from hookwhy.diagnose.results import (
+    BROKEN_OFF,
+    CHANGED,
     CUT_SHORT,
     DROPPED,
     NOT_YET,
+    is_broken_off,
+    is_newer_than_session,
     is_under_way,
     leaves_out,
     may_lack_records,
@@ -130,7 +134,10 @@ def _why_not_fired(
         return NoRunReason.NOT_RECORDED, NOT_YET
     if not (due := [each for each in over if not any(leaves_out(db, agent, run, entry) for run in runs[each.at])]):
         return NoRunReason.NO_MATCH, CUT_SHORT.format(agent.title)
+    if not (due := [each for each in due if not is_broken_off(db, each)]):
+        return NoRunReason.NOT_RECORDED, BROKEN_OFF
     times = "at least " * (matched > len(events)) + count(len(due), "time")
     unknown = len(events) - len(tapped)
     rest = f"; on {count(unknown, 'other event')}, a run may not have been recorded" * bool(unknown)
-    return NoRunReason.DID_NOT_FIRE, f"it did not fire, {times}, though its event came and matched{rest}"
+    cause = f": {CHANGED.format(agent.title)}" * all(is_newer_than_session(db, entry, each) for each in due)
+    return NoRunReason.DID_NOT_FIRE, f"it did not fire, {times}, though its event came and matched{cause}{rest}"

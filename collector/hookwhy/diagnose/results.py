@@ -15,11 +15,21 @@ from hookwhy.capture.spec import STARTUP_VARIABLE
 from hookwhy.config.options import Config
 from hookwhy.diagnose.projects import hooks_here
 from hookwhy.diagnose.wording import command_line, quoted, within
-from hookwhy.model.hooks import IN_PROCESS, AgentContext, Effect, EventInfo, HookEntry, Json, RunStatus
+from hookwhy.model.hooks import (
+    IN_PROCESS,
+    AgentContext,
+    Effect,
+    EventInfo,
+    HookEntry,
+    Json,
+    Kind,
+    RunStatus,
+    SessionState,
+)
 from hookwhy.model.issue import Issue
 from hookwhy.model.payload import parse_payload
 from hookwhy.store.read import evidence
-from hookwhy.store.read.queries import environment, payload_body, snapshot_entries
+from hookwhy.store.read.queries import environment, payload_body, session_of, snapshot_entries
 from hookwhy.store.records import Event, Run, dump_entries, load_entries
 from hookwhy.util.classes import dataclass
 
@@ -29,6 +39,8 @@ _FILE_CLOCK = 1_000_000  # by which the time of a file may be early
 NOT_YET = "another hook is still running, and this one may come after it"
 CUT_SHORT = "an earlier hook had decided, so {} left the rest out"
 DROPPED = "hookwhy has lost records (see `hookwhy status`), so it may have run"
+BROKEN_OFF = "the agent's process ended during the event, perhaps before this hook's turn"
+CHANGED = "it was added or changed after the session started, so {} may not have loaded it"
 
 
 class SkipReason(Enum):
@@ -171,10 +183,26 @@ def may_lack_records(db: sqlite3.Connection, event: Event) -> bool:
     return not was_whole and (evidence.last_drop(db) or 0) >= event.at - _FILE_CLOCK
 
 
+def is_broken_off(db: sqlite3.Connection, event: Event) -> bool:
+    """Whether a call's event was the last before the agent's process was lost."""
+    if event.kind not in (Kind.PRE_TOOL, Kind.PERMISSION, Kind.POST_TOOL):
+        return False
+    if following := next(evidence.events_after(db, event, 1), None):
+        return (following.kind, following.summary) == (Kind.SESSION_START, "resume")
+    return session_of(db, event).state is SessionState.LOST
+
+
+def is_newer_than_session(db: sqlite3.Connection, entry: HookEntry, event: Event) -> bool:
+    """Whether the settings had no such hook that would run when the session started."""
+    start = evidence.snapshot_at_start(db, event)
+    same = (each for each in snapshot_entries(db, start) if _is_same_line(each, entry))
+    return start not in (None, event.snapshot) and all(each.off for each in same)
+
+
 def is_conclusive(db: sqlite3.Connection, event: Event) -> bool:
     """Whether the agent had loaded these settings and hookwhy was recording, so a missing run is evidence."""
     is_recording = records_every_hook(db, event) and not may_lack_records(db, event)
-    return is_recording and evidence.had_settled_settings(db, event, _RELOAD)
+    return is_recording and evidence.had_settled_settings(db, event, _RELOAD) and not is_broken_off(db, event)
 
 
 def current_entries(
@@ -291,10 +319,15 @@ def _why_no_run(
         return Issue(SkipReason.DUPLICATE, f"the same command is configured twice, and {agent.title} ran it once")
     if is_under_way(each.run for each in found if each.run):
         return Issue(SkipReason.NOT_TAPPED, NOT_YET)
-    if is_conclusive(db, event):
-        return Issue(SkipReason.NOT_FIRED, "it matched, and no run was recorded")
     if may_lack_records(db, event):
         return Issue(SkipReason.NOT_TAPPED, f"it matched, and {DROPPED}")
+    kind = SkipReason.NOT_FIRED if is_conclusive(db, event) else SkipReason.NOT_TAPPED
+    if records_every_hook(db, event) and is_newer_than_session(db, entry, event):
+        return Issue(kind, CHANGED.format(agent.title))
+    if records_every_hook(db, event) and is_broken_off(db, event):
+        return Issue(kind, BROKEN_OFF)
+    if kind is SkipReason.NOT_FIRED:
+        return Issue(kind, "it matched, and no run was recorded")
     message = (
         "it matched, but hookwhy may not have been recording it; `hookwhy run` and `hookwhy install` record them all"
     )

@@ -139,6 +139,7 @@ class EventInfo:
     agent_version: str | None = None
     usage: Usage | None = None
     follow_ups: int = 0  # at the end of a turn: how often hooks have kept the agent going already
+    has_failed: bool = False  # after a call, where one event serves for both: the tool gave an error
 
 
 @dataclass(frozen=True)

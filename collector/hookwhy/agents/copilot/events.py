@@ -136,7 +136,7 @@ def read_event(payload: Json, env: Mapping[str, str], name: str | None = None) -
         # Both styles have the same time, and so have the inputs that each hook passes on to the next.
         key=((stamp := milliseconds(payload)) and f"{stamp} {tool or ''}{subagent or ''}") or None,
         cwd=fields.text(payload, "cwd"),
-        tool=tool,
+        tool=tool and tool.replace("/", "-"),  # a permission request alone writes `server/tool`
         subagent=subagent,
         subject=tool if spec.subject_field == _TOOL else fields.text(payload, spec.subject_field),
         summary=summary,

@@ -92,6 +92,7 @@ def read_event(payload: Json, env: Mapping[str, str], name: str | None = None) -
         subject=fields.text(payload, spec.subject_field),
         summary=_summary(payload),
         transcript=fields.text(payload, "transcript_path"),
+        has_failed=bool(members_at(payload, "tool_response", "error")),
     )
 
 

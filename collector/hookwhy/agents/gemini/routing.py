@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hookwhy.agents.common.fields import text_at
-from hookwhy.agents.common.reply import trim
+from hookwhy.agents.common.reply import SPECIFIC, trim
 from hookwhy.agents.common.routing import NO_REQUEST, Delivery, HookReply, Routing, in_settings_order
 from hookwhy.agents.gemini.verdicts import parse_reply
 from hookwhy.model.decisions import Audience, OutputPart
@@ -48,6 +48,13 @@ class GeminiRouting(Routing):
     def other_part(self, event: EventInfo, reply: HookReply, part: OutputPart) -> OutputPart:
         if part.text == _output(reply).get("systemMessage"):
             return replace(part, audience=Audience.USER)
+        is_read = reply.outcome.status is RunStatus.EXITED and reply.verdict.effect is Effect.PROCEEDED
+        if (
+            is_read
+            and event.name == "AfterTool"
+            and part.text == text_at(_output(reply), SPECIFIC, "additionalContext")
+        ):
+            return replace(part, note="the call failed, and the model gets only its error")
         return super().other_part(event, reply, part)
 
     def deliver(self, delivery: Delivery) -> None:

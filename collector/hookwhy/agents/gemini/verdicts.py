@@ -57,6 +57,8 @@ def judge(agent: Agent, info: EventInfo, outcome: Outcome, entry: HookEntry | No
     verdict = _plain_text(event, can, outcome, text) if reply is None else _reply(event, can, reply)
     if verdict.effect is not Effect.PROCEEDED:
         return verdict
+    if info.has_failed:  # the context is added to the tool's output, and the model gets the error in its place
+        verdict = replace(verdict, context=None)
     issues = verdict.issues or present(_unread(can, outcome, reply))
     return replace(verdict, failed_open=is_gate and endings.let_through(outcome, issues), issues=issues)
 

@@ -10,6 +10,7 @@ from hookwhy.util.text import duration
 
 _REDIRECT = "Redirect the child's output: `command >/dev/null 2>&1 &`."
 _NOTICEABLE_MS = 250
+_SLOW_START_MS = 3000  # by which the agent may have started its clock before the tap did
 
 
 def cut_off(run: JudgedRun) -> Finding | None:
@@ -18,6 +19,11 @@ def cut_off(run: JudgedRun) -> Finding | None:
         return None
     timed_out = status is RunStatus.TIMED_OUT or run.verdict.failed_open
     limit = duration(run.limit * 1000) if run.limit else took
+    ran_ms = run.outcome.duration_ms or 0
+    if timed_out and status is RunStatus.CANCELLED and ran_ms + _SLOW_START_MS < (run.limit or 0) * 1000:
+        message = f"{run.name} was killed after {took}, before its timeout of {limit}"
+        fix = f"If the timeout was raised during the session, restart {run.agent.title}: it may have kept the old one."
+        return run.failed(codes.TIMED_OUT, message + run.stderr_quote(", having said"), fix)
     killed = f"{run.name} was killed " + (f"at its timeout of {limit}" if timed_out else f"after {took}")
     if timed_out and (run.limit or 0) < 1 and (issue := unit_issue(run.agent, run.entry, timed_out=True)):
         return run.failed(TIMEOUT_UNIT, f"{killed}: {issue.message}", issue.fix)

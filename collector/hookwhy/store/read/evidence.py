@@ -48,6 +48,18 @@ def first_snapshot(db: sqlite3.Connection, session: int) -> int | None:
     return next((row[0] for row in db.execute(query, (session,))), None)
 
 
+def snapshot_at_start(db: sqlite3.Connection, event: Event) -> int | None:
+    """Return the settings with which the event's session was last started or resumed."""
+    query = """SELECT snapshot FROM events INDEXED BY events_by_session WHERE session = ? AND at <= ?
+        AND kind = 'session_start' AND subject IS NOT 'compact' ORDER BY at DESC LIMIT 1"""
+    return next((row[0] for row in db.execute(query, (event.session, event.at))), first_snapshot(db, event.session))
+
+
+def rewrites(db: sqlite3.Connection, event: int) -> list[object]:
+    query = "SELECT updated_input FROM runs WHERE event = ? AND json_valid(updated_input)"
+    return [json.loads(row[0]) for row in db.execute(query, (event,))]
+
+
 def events_after(db: sqlite3.Connection, event: Event, limit: int) -> Iterator[BriefEvent]:
     query = f"SELECT {_BRIEF} FROM events WHERE session = ? AND at > ? ORDER BY at LIMIT ?"
     return map(BriefEvent._make, db.execute(query, (event.session, event.at, limit)))
