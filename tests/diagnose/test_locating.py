@@ -209,7 +209,10 @@ def test_the_path_of_the_settings_is_the_one_that_is_searched(project):
     ("file", "handler", "says"),
     [
         (".github/hooks/a.json", {"bash": "./gone.sh"}, "`gone.sh` does not exist"),
-        (".github/hooks/a.json", {"bash": "./a.sh", "cwd": "gone"}, "`gone` does not exist"),
+        (".github/hooks/a.json", {"bash": "./a.sh", "cwd": "gone"}, 'its "cwd", `gone`, does not exist'),
+        (".github/hooks/a.json", {"bash": "t/a.sh", "cwd": "${workspaceRoot}"}, "not expand `${workspaceRoot}`"),
+        (".github/hooks/a.json", {"bash": "./a.sh", "cwd": "$COPILOT_PROJECT_DIR/t"}, "not expand `$COPILOT_"),
+        (".github/hooks/a.json", {"bash": "./a.sh", "cwd": "~/t"}, "does not expand `~`"),
         (".github/hooks/a.json", {"bash": "./t/a.sh", "cwd": "t"}, "the hook starts in another"),
         (".github/hooks.json", {"bash": "./t/a.sh"}, "does not read this file"),
     ],

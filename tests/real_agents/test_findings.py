@@ -203,3 +203,13 @@ def test_a_rewritten_call_with_no_id_is_tied_to_its_result(make_rig, agent, repl
     record(rig, {PRE_TOOL[agent]: on(say(reply))}, "touch ran-it")
     assert (ran(rig), ran(rig, "new")) == (False, True)
     assert [why["outcome"] for why in rig.rows("why", rig.rows("log")[0]["id"])] == ["The call ran."]
+
+
+@pytest.mark.parametrize("cwd", ["sub", "gone", "${COPILOT_PROJECT_DIR}/sub", "~/project/sub"])
+def test_copilot_takes_a_hooks_folder_as_it_is_written(make_rig, cwd):
+    rig = make_rig("copilot")
+    rig.write("sub/note", "")
+    rig.write(rig.settings, {"version": 1, "hooks": {"sessionStart": [{"bash": "touch ../ran-it", "cwd": cwd}]}})
+    rig.run()
+    assert ran(rig) == (cwd == "sub")
+    assert ['"cwd"' in finding["message"] for finding in doctor(rig)] == [True] * (cwd != "sub")

@@ -16,6 +16,7 @@ from hookwhy.shell.syntax import Word
 
 _BACKSLASHED = re.compile(r"(?<!\S)(?:[A-Za-z]:|[\w.-]+)(?:\\[\w.-]+)+\.\w+(?!\S)")  # a path, without quotes
 
+UNEXPANDED = re.compile(r"\$\{?\w+\}?|(?<![^/])~(?![^/])")
 _WITHOUT_ITS_FILE = {"uv": 2, "make": 2, "npm": None, "pnpm": None, "cd": None}  # the exit code, where it is fixed
 
 
@@ -28,10 +29,9 @@ def hook_failures(agent: Agent, entry: HookEntry, context: AgentContext, cwd: st
     is_source = cwd is None and _is_source(entry, context)
     used = AgentContext(ANY_PROJECT, context.env) if is_source else context
     script, shell_context = as_launched(agent, entry, used, cwd)
-    if entry.options.get("cwd") and not (
-        os.path.isdir(shell_context.cwd) or re.search(r"[$~]", shell_context.cwd) or is_source
-    ):
-        return [StartFailure(FailureKind.MISSING_SCRIPT, shell_context.cwd)]
+    is_known = not is_source or UNEXPANDED.search(shell_context.cwd.removeprefix(used.project))
+    if entry.options.get("cwd") and is_known and not os.path.isdir(shell_context.cwd):
+        return [StartFailure(FailureKind.MISSING_FOLDER, shell_context.cwd.replace(used.project, context.project, 1))]
     shell_context = replace(shell_context, variables={**agent.settings_variables(context), **shell_context.variables})
     roots = [used.project, *filter(None, [entry.plugin_root])]
     failures = list(dict.fromkeys(StartWalk(shell_context, roots).script(script)))

@@ -8,6 +8,7 @@ from hookwhy.util.classes import dataclass
 class FailureKind(Enum):
     MISSING_SCRIPT = auto()
     MISSING_PROGRAM = auto()
+    MISSING_FOLDER = auto()  # the one that the settings give the hook to start in
     NOT_EXECUTABLE = auto()
     LINE_ENDINGS = auto()
     SPLIT_PATH = auto()

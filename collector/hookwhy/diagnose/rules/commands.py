@@ -17,7 +17,14 @@ from hookwhy.diagnose.rules.not_programs import not_a_program
 from hookwhy.diagnose.wording import quoted, within
 from hookwhy.model.hooks import AgentContext, HookEntry, Severity
 from hookwhy.model.issue import Issue
-from hookwhy.scripts.issues import copy_in_project, hook_failures, requoted, script_of_same_name, with_backslashes
+from hookwhy.scripts.issues import (
+    UNEXPANDED,
+    copy_in_project,
+    hook_failures,
+    requoted,
+    script_of_same_name,
+    with_backslashes,
+)
 from hookwhy.scripts.reading import SUFFIXES, read_script, script_paths
 from hookwhy.scripts.start_failure import LATENT, FailureKind, StartFailure
 
@@ -55,6 +62,7 @@ _SAME_RULE = {
     FailureKind.OTHER_FOLDER: FailureKind.RELATIVE_PATH,
     FailureKind.NOT_IN_PLUGIN: FailureKind.RELATIVE_PATH,
     FailureKind.OUTSIDE_PLUGIN: FailureKind.MISSING_SCRIPT,
+    FailureKind.MISSING_FOLDER: FailureKind.MISSING_SCRIPT,
     FailureKind.UNQUOTED_VARIABLE: FailureKind.SPLIT_PATH,
 }
 FAILURE_RULES |= {kind: FAILURE_RULES[other] for kind, other in _SAME_RULE.items()}
@@ -158,6 +166,12 @@ def describe_failure(
             if copy := copy_in_project(failure.name, root) or script_of_same_name(failure.name, root, entry):
                 fix = f"Use the copy that is here: {_anchored(agent, entry, copy)}."
             return Issue(failure.kind, f"{name}{where} {'is a folder' if os.path.isdir(failure.name) else state}", fix)
+        case FailureKind.MISSING_FOLDER if left := UNEXPANDED.search(failure.name.removeprefix(context.project)):
+            fix = "Write `${PLUGIN_ROOT}` for the plugin's folder. " * bool(entry and entry.plugin_root)
+            fix += 'Give "cwd" as a path from the project\'s folder, or remove it and use `cd` in the command.'
+            return Issue(failure.kind, f'{agent.title} does not expand `{left[0]}` in its "cwd"', fix)
+        case FailureKind.MISSING_FOLDER:
+            return Issue(failure.kind, f'its "cwd", {name}, does not exist', 'Create the folder, or correct "cwd".')
         case FailureKind.NOT_IN_PLUGIN:
             is_there = os.path.isfile(os.path.join((entry and entry.plugin_root) or "", failure.name))
             fix = f"{'Write' if is_there else 'Add it there, and write'} {_anchored(agent, entry, failure.name)}."
