@@ -1,5 +1,6 @@
 """Inputs that never come, in scripts that are further away or in other forms. Each has a healthy twin."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ TOOL = BASH + "tool=$(jq -r .tool_name)\n"
 NO_TOOL = "is sent no tool of that name"
 
 # The event, the hook with <> for the part that differs, that part wrong and right, and what the finding says.
+ROLE = "for line in open(json.load(sys.stdin)['transcript_path']):\n    row = json.loads(line)\n"
 TWINS = {
     "tools in a case": (
         "PreToolUse",
@@ -80,6 +82,50 @@ TWINS = {
         "first argument",
     ),
     "an editor's separator": ("Stop", 'touch "${CLAUDE_PROJECT_DIR}<>log"', "${/}", "/", "cannot expand"),
+    "a second field for an empty variable": (
+        "PreToolUse Bash",
+        BASH + 'in=$(cat)\nc=$(jq -r .tool_input.command <<<"$in")\nif [ -z "$c" ]; then\n'
+        '  <>=$(jq -r .tool_input.patch <<<"$in")\nfi\necho "$c$d" >>log\n',
+        "d",
+        "c",
+        "`.tool_input.patch`",
+    ),
+    "a value that is never used": (
+        "PostToolUse Edit",
+        PYTHON + "data = json.load(sys.stdin)\ntool_result = data.get('tool_result', {})\nopen('log', 'a').write(<>)\n",
+        "str(tool_result)",
+        "data['cwd']",
+        "`.tool_result`",
+    ),
+    "an event that is chosen for the agent": (
+        "PostToolUse Edit",
+        NODE + "const hookEventName = process.env.OTHER ? 'AfterTool' : '<>';\n"
+        "console.log(JSON.stringify({hookSpecificOutput: {hookEventName, additionalContext: 'Saved'}}));\n",
+        "PreToolUse",
+        "PostToolUse",
+        "the event was PostToolUse",
+    ),
+    "an argument that is given to jq": (
+        "PreToolUse Bash",
+        BASH + 'line=$(<>jq -r .tool_input.command)\necho "$line" >>log\n',
+        'echo "$1" | ',
+        "",
+        "reads its first argument",
+    ),
+    "a JSON string inside another": (
+        "PostToolUse Edit",
+        BASH + 'text=$(git status | jq -Rs .)\necho "{\\"systemMessage\\": <>}"\n',
+        '\\"Changes: \\"${text}\\"\\"',
+        "${text}",
+        "breaks the JSON",
+    ),
+    "a role beside the message": (
+        "Stop",
+        PYTHON + ROLE + "    if row.get(<>) == 'assistant':\n        open('log', 'a').write(str(row.get('message')))\n",
+        "'role'",
+        "'type'",
+        "`.message.role`",
+    ),
 }
 
 
@@ -153,3 +199,14 @@ def test_a_folder_of_the_project_that_a_script_enters():
 def test_an_opencode_plugin_that_does_not_parse(end, codes):
     write(Path(".opencode/plugins/note.ts"), f"export const Note = async () => {{\n  return {{}}\n{end}\n")
     assert [each["code"] for each in diagnosed()] == codes
+
+
+def test_the_agent_itself_may_be_missing_where_doctor_runs(monkeypatch):
+    monkeypatch.setenv("PATH", str(Path("bin").absolute()))
+    assert "info missing-program" in one(found("Notification", "claude --version >>log"))
+    assert "warning missing-program" in one(found("Notification", "gemini --version >>log"))
+
+
+def test_a_check_in_a_development_shell(monkeypatch):
+    monkeypatch.setenv("PATH", f"{script('bin/nix', BASH).parent}:{os.environ['PATH']}")
+    assert_twins("PostToolUse Edit", BASH + "nix develop --command ruff <> .\n", "check", "format", "never gets")

@@ -27,9 +27,13 @@ def transcript_role(agent: Agent, source: ScriptText) -> Iterator[Hazard]:
     if key and (found := _LOADS_WHOLE.search(source.text)) and "jsonl" not in source.text.lower():
         message = f"parses the transcript as one JSON value, and {agent.title} writes one on each line"
         yield Hazard(HazardKind.LOGIC, message, "Parse it line by line.", source.path, source.line_at(found.start()))
-    if not key or "transcript_path" not in source.text or re.search(rf"""[."']{key}\b""", source.text):
+    if not key or "transcript_path" not in source.text or not (found := _READS_ROLE.search(source.text)):
         return
-    if found := _READS_ROLE.search(source.text):
+    # Where it does read the message, the fault is to take the only role from the object that has the message.
+    owner = re.search(r"(?<![\w.])\w+$", source.text[max(found.start() - 80, 0) : found.start()])
+    is_of_the_line = owner and re.search(rf"""\b{owner[0]}(?:\??\.|\.get\(["']|\[["']){key}\b""", source.text)
+    is_only_test = len(re.findall(r"""\brole\b|\btype\W+(?:assistant|user)\b""", source.text)) == 1
+    if (is_of_the_line and is_only_test) or not re.search(rf"""[."']{key}\b""", source.text):
         message = f"looks for a role or a call in the transcript, whose lines have it under `.{key}` in {agent.title}"
         fix = f"Read `.{key}.role` and `.{key}.content`."
         yield Hazard(HazardKind.LOGIC, message, fix, source.path, source.line_at(found.start()))

@@ -41,7 +41,8 @@ def lines_in_json(script: Script, file: str | None) -> Iterator[Hazard]:
         if command.stdout and not command.stdout.endswith((".jsonl", ".json")):
             continue
         text = "".join(printed(command, RAW)[:1]).lstrip()
-        if re.match(r'\{\s*"', text) and any(RAW in each for each in _JSON_STRING.findall(text)):
+        is_in_string = any(RAW in each for each in _JSON_STRING.findall(text)) or f'"{RAW}' in text
+        if re.match(r'\{\s*"', text) and is_in_string:
             words = filter(None, (*command.words, command.stdin))
             parts = (part for word in words for part in word.parts if RAW in literal(Word((part,)), RAW))
             name = next((one_line(part.text, 40) for part in parts), "a value")

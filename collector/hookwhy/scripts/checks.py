@@ -114,6 +114,8 @@ def _is_check(command: Command) -> bool:
         _NAMES_A_CHECK.search(each) for each in command.texts[: 1 + (command.name == "eval")]
     ):
         return True
+    if words[:1] == ["nix"] and "--command" in words:
+        words = words[words.index("--command") + 1 :]
     if words[:1] == ["grep"] and _NUMBERS.fullmatch("".join(words[1:2])):
         return True
     if words[:1] == ["xargs"] and ">" not in command.texts[-1]:

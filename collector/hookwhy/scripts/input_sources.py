@@ -18,6 +18,7 @@ _FROM_ARGUMENT = re.compile(
     r"""(?:"?\$(?:1|\{1(?::-(?:unknown|none|\$[A-Z_]+)?)?\})"?$|sys\.argv\[1[\]:]|process\.argv(?:\[2\]|\.slice\(2\)))"""
     r"|^[ \t]*if len\(sys\.argv\) (?:<|!=) 2:\n(?:.*\n){0,2}\s*(?:sys\.exit|return)"
     r"""|^const \[, ?,.*\] = process\.argv|^for \w+ in "\$@"; do"""
+    r"""|^\w+=\$\((?:echo|printf \S+) "\$1" *\| *jq\b"""
     r"|(?:JSON\.parse|json\.loads)\((?:process\.argv\[2\]|sys\.argv\[1\])",
     re.IGNORECASE | re.MULTILINE,
 )

@@ -44,6 +44,7 @@ _MODES = (
 )
 _NO_MODES = ("--help", "-h", "--debug", "--verbose", "-v", "--version", "--dry-run")
 _BRANCH_LINES = 10
+_IF_EMPTY = re.compile(r'(?:-z "?\$\{?|\bif (?:not |\(!))(\w+)\b.*\s+\1 ?=(?!=)')
 _TESTS_TYPE = re.compile(r"""isinstance|typeof|type *==|\btry (?:\(|from)""")
 
 
@@ -142,6 +143,9 @@ def _fields(
             for each in good
             if each.path not in parents or each.path not in (*payload.likely, (sets.input_field,), missing[:-1])
         )
+        if _is_unused(line, everything):
+            continue
+        is_fallback |= _is_second_try(read, texts, good)
         is_of_an_event = any(missing == (name,) for each in sets.payload_fields.values() for name in each)
         if _is_in_dead_branch(read, texts, payload) or (is_of_an_event and re.search(_IS_THERE % missing, line)):
             continue
@@ -169,6 +173,22 @@ def _fields(
         yield MissingInput(
             InputIssue.FIELD, cause, fix, read.file, read.line, name=name, blind=blind, remedy=None if right else "list"
         )
+
+
+def _is_unused(line: str, everything: str) -> bool:
+    """Whether the line gives a variable a value that cannot fail to be read, and no other line names the variable."""
+    holder = re.match(r"\s*(\w+) = \w+\.get\(", line)
+    name = holder and re.compile(rf"\b{holder[1]}\b")
+    return bool(name and len(name.findall(everything)) == len(name.findall(line)))
+
+
+def _is_second_try(read: FieldRead, texts: Sequence[ScriptText], good: Sequence[FieldRead]) -> bool:
+    """Whether it fills a variable that a field which is there has left empty."""
+    lines = next((each.text.split("\n") for each in texts if each.path == read.file), [])
+    if not (test := _IF_EMPTY.search("\n".join(lines[max(read.line - 2, 0) : read.line]))):
+        return False
+    earlier = (lines[each.line - 1] for each in good if each.file == read.file and each.line < read.line)
+    return any(re.search(rf"\b{test[1]} ?=(?!=)", each) for each in earlier)
 
 
 def _is_in_dead_branch(read: FieldRead, texts: Sequence[ScriptText], payload: SentFields) -> bool:

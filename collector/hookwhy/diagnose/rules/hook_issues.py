@@ -279,7 +279,8 @@ def _severity(agent: Agent, entry: HookEntry, context: AgentContext, failure: St
             if re.search(r"/Users/|\b(?:bash|node|python)\.exe", failure.name.replace("\\", "/"))
             else Severity.INFO
         )
-    if failure.certain and is_for_another_system(failure.name):
+    is_own_agent = failure.name in agent.executables and failure.kind is FailureKind.MISSING_PROGRAM
+    if failure.certain and (is_own_agent or is_for_another_system(failure.name)):  # doctor may run without the agent
         return Severity.INFO
     if failure.certain:
         is_minor = failure.kind is FailureKind.MISSING_PROGRAM and not _is_guard_lost(agent, entry, failure)

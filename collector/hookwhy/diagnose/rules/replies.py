@@ -64,6 +64,8 @@ def reply_issues(
         is_warning = ending.is_alone and texts[-1].shell and _WARNS.match(ending.streams[1])
         if ending.exit_code is None and not (ending.streams[0].strip() or is_warning) and ending.may_fail:
             continue
+        if _names_another_event(entry, ending, found):
+            continue
         before = (each for each in found if each.file == ending.file and each.line < ending.line)
         if (
             ending.exit_code == 2
@@ -86,6 +88,13 @@ def reply_issues(
     if any(REPLY_ISSUES[kind] in told for kind in _SAME_TEXT):
         told.pop(GOES_NOWHERE, None)  # the same text, with a better fix
     yield from told.values()
+
+
+def _names_another_event(entry: HookEntry, ending: Ending, found: Sequence[Ending]) -> bool:
+    """Whether the reply's event is chosen by a condition, and another choice is the right one."""
+    right = f'"hookEventName": "{entry.event}"'
+    choices = [each.streams[0] for each in found if (each.file, each.line) == (ending.file, ending.line)]
+    return right not in ending.streams[0] and "hookEventName" in ending.streams[0] and right in "".join(choices)
 
 
 def _is_worse(issue: HookIssue, told: HookIssue | None) -> bool:
