@@ -67,3 +67,15 @@ def test_the_scripts_that_a_command_names(project, user_home):
     script("log.sh", "")
     command = """python3 "$CLAUDE_PROJECT_DIR"/hooks/one.py gone.py >log.sh && sh -c '~/two'"""
     assert list(script_paths(agents.get("claude"), HookEntry("Stop", command, ""), here())) == [str(one), str(two)]
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("powershell -ExecutionPolicy Bypass -File hooks/stop.ps1", "stop.ps1"),
+        ("conda run -n web python hooks/guard.py", "guard.py"),
+        ("ruff check app.py", "ruff check app.py"),
+    ],
+)
+def test_a_hook_is_named_after_its_script_and_not_after_a_file_that_it_checks(command, name):
+    assert hook_name(command) == f"`{name}`"

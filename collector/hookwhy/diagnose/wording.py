@@ -11,6 +11,7 @@ from hookwhy.store.records import Run
 from hookwhy.util.text import one_line, signal_name
 
 _SCRIPT = re.compile(r"[^/]+\.(?:sh|bash|zsh|py|[mc]?[jt]s|rb|pl|php|lua|ps1)")
+_INTERPRETER = re.compile(r"python[\d.]*|node|(?:ba)?sh")
 _NAME_FIRST = re.compile(r"\w+[-./]\w")
 ONLY_A_LENGTH = re.compile(r"<\d+ characters?[^>]*>")  # what `metadata` mode leaves of a text
 _ACTIONS = {Kind.PROMPT: "the prompt", Kind.PRE_MODEL: "the model request", Kind.COMPACT: "the compaction"}
@@ -63,7 +64,8 @@ def _without_operands(words: Sequence[str]) -> Sequence[str]:
 
     last = next(reversed(starts(words)), None)
     is_installed = last and not last.role and re.fullmatch(r"(?:.*/\.?bin/)?[\w@-]+", words[last.index])
-    return words[: last.index] if last and is_installed else words
+    is_passed_on = last and any(_INTERPRETER.fullmatch(word) for word in words[last.index + 1 : -1])
+    return words[: last.index] if last and is_installed and not is_passed_on else words
 
 
 def run_name(run: Run) -> str:

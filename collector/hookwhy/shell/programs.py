@@ -55,7 +55,7 @@ _STARTERS = {
     r"(?:python|pypy)[\d.]*|py": _Starter(Role.INTERPRETER, "-[XW]", stops=r"-[a-zA-Z]*c|-V?|--version"),
     r"(?:ba|da|z)?sh|fish|source|\.": _Starter(Role.INTERPRETER, "-[a-z]*[oO]", stops="-[a-z]*[csn][a-z]*|-|--version"),
     "ruby|perl|php|lua": _Starter(Role.INTERPRETER, "-[Id]", stops=r"-\w*[eErlcvC].*|-"),
-    "pwsh": _Starter(Role.INTERPRETER, "(?i:-ExecutionPolicy)", "(?i:-File)"),
+    "pwsh|powershell": _Starter(Role.INTERPRETER, "(?i:-ExecutionPolicy)", "(?i:-File)"),
     "jq|g?awk": _Starter(Role.INTERPRETER, "-[vF]", "-[a-z]*f|--from-file", "--(?:arg|slurp.|raw-?f).*"),
 }
 # A variable that is named after an interpreter, as in `"${PYTHON:-python3}" x.py`.
