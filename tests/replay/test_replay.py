@@ -388,3 +388,12 @@ def test_a_hook_from_settings_that_lasted_for_one_session_is_run_as_recorded(run
     id = one_run(recorder, "exit 2", exit_code=2, env={SOURCES_VARIABLE: json.dumps(["--settings", str(file)])})
     file.unlink()
     assert run("replay", id, "-y", "--json").rows[0]["after"]["effect"] == "blocked"
+
+
+@pytest.mark.parametrize(("edit", "folder"), [("cwd=web", "project/web"), ("permission_mode=plan", "project")])
+def test_an_edit_of_the_payloads_folder_moves_the_hook(run, recorder, project, edit, folder):
+    (project / "web").mkdir()
+    recorder.run(payload(), "pwd")
+    recorder.store()
+    (row,) = run("replay", "hook:pwd", "--command", "pwd", "--set", edit, "--yes", "--json").rows
+    assert row["after"]["stdout"].strip() == row["cwd"] == folder.replace("project", str(project))

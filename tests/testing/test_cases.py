@@ -232,3 +232,13 @@ def test_accents_in_cases_commands_and_paths_work_under_an_ascii_locale(settings
     done = subprocess.run([HOOKWHY, "test", "-k", "café", "--junit", "é.xml"], env=env, capture_output=True)
     assert done.returncode == 0 and "✓ café".encode() in done.stdout, done.stdout + done.stderr
     assert "café".encode() in (project / "é.xml").read_bytes()
+
+
+@pytest.mark.parametrize(("command", "code"), [("./guard.sh", 1), ('"$CLAUDE_PROJECT_DIR"/guard.sh', 0)])
+def test_hooks_start_in_the_folder_that_a_case_sets(run, settings, script, cases, project, command, code):
+    script("guard.sh", GUARD)
+    settings(command)
+    cases("- {event: pre_tool, input: git push --force, set: {cwd: <project>/web}, expect: blocked}")
+    assert "web does not exist" in run("test").said
+    (project / "web").mkdir()
+    assert "does not exist, so" not in run("test", code=code).said

@@ -49,6 +49,19 @@ class Invocation:
     def timeout_for(self, entry: HookEntry) -> float | None:
         return self.timeout_seconds or self.agent.timeout_seconds(self.event.name, entry)
 
+    def working_in(self, folder: str) -> "Invocation":
+        """The same event while the agent works in `folder`. Some agents start their hooks there."""
+        return replace(self, cwd=folder) if self.agent.hooks_follow_cd or not self.agent.project_variable else self
+
+    def with_edited_folder(self, before: object, after: object) -> tuple["Invocation", list[str]]:
+        """Follow an edit of the payload's `cwd`. Return a warning too, if the folder is missing."""
+        if after == before or not isinstance(after, str):
+            return self, []
+        moved = self.working_in(os.path.join(self.context.project, after))
+        if os.path.isdir(moved.cwd):
+            return moved, []
+        return self, [f"The folder {moved.cwd} does not exist, so hooks start in {self.cwd} and the result may differ."]
+
 
 @dataclass(frozen=True)
 class Fired:

@@ -119,9 +119,13 @@ class Planner:
             notes.append("It is judged together with the other hooks' recorded results. `hook:NAME` replaces one.")
         elif any(finding.code in CANCELLED_BY_OTHERS for finding in original.side.findings):
             notes.append("Its reply did not count. A replay runs it alone, and `hookwhy try` with the other hooks.")
-        command = entry.text if entry else draft.command
-        draft = replace(draft, command=self._mask(command), notes=tuple(notes))
         invocation = Invocation(agent, info, payload, context, cwd, timeout_seconds=edits.timeout_seconds)
+        if edited and not self._foreign:
+            folders = (parse_payload(each).get("cwd") for each in (original.payload.data, payload))
+            invocation, no_folder = invocation.with_edited_folder(*folders)
+            notes += no_folder
+        command = entry.text if entry else draft.command
+        draft = replace(draft, command=self._mask(command), cwd=invocation.cwd, notes=tuple(notes))
         return Plan(draft, self._config, self._foreign, payload, invocation, entry, original.others)
 
     def check(self, edits: Edits) -> None:
@@ -142,6 +146,8 @@ class Planner:
     def _context(self, agent: Agent, original: Original, notes: list[str]) -> tuple[AgentContext, str]:
         recorded, project, cwd = original.env, original.event.project, original.cwd
         if self._foreign:
+            if cwd and project and cwd.startswith(f"{project}/"):
+                notes.append("It ran in a subfolder of the project. Here it does not, so the result may differ.")
             recorded, project, cwd = {}, current_folder(), None
         elif not (project and os.path.isdir(project)):
             here = cwd if cwd and os.path.isdir(cwd) else current_folder()

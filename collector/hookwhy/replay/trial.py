@@ -74,7 +74,7 @@ def plan_trial(
     here = project or current_folder()
     context = AgentContext(project or settings_folder(here), dict(os.environ))
     payload = agent.sample_payload(name, tool, context)
-    notes = editing.assign(payload, assignments)
+    sample_folder, notes = payload.get("cwd"), editing.assign(payload, assignments)
     event = agent.read_event(payload, {}, name)
     if event.tool is None and event.kind in ABOUT_A_CALL:  # some agents name it in a variable alone
         event = replace(event, tool=tool or agent.shell_tool, subject=tool or agent.shell_tool)
@@ -84,14 +84,17 @@ def plan_trial(
         notes.append(f"{agent.title} has no built-in tool called {tool}. Did you mean {close}?")
     cwd = context.project if command is None else here
     invocation = Invocation(agent, event, editing.encode(payload), context, cwd, timeout_seconds=timeout)
+    invocation, no_folder = invocation.with_edited_folder(sample_folder, payload.get("cwd"))
     if agent.joint_runs:
         judged = " A command is judged as a plugin that throws the command's stderr after exit 2." * bool(command)
         notes.append(f"{agent.title} runs no commands as hooks, and only it can run its plugins.{judged}")
     if command is not None:
-        return Trial(invocation, payload, (_given_entry(agent, name, command, context, here),), notes=tuple(notes))
+        given = _given_entry(agent, name, command, context, here)
+        return Trial(invocation, payload, (given,), notes=tuple(notes), warnings=tuple(no_folder))
     config = hooks_here(agent, context)
     notes += filter(None, [subfolder_note(agent, context, here)])
-    warnings = tuple(f"{i.file}{f':{i.line}' if i.line else ''}: {i.message}. {i.fix}" for i in config.issues)
+    issues = (f"{i.file}{f':{i.line}' if i.line else ''}: {i.message}. {i.fix}" for i in config.issues)
+    warnings = (*no_folder, *issues)
     entries = [
         replace(entry, off=None) if project and entry in config.awaiting_user else entry for entry in config.entries
     ]

@@ -126,8 +126,7 @@ def _from_subfolder(trial: Trial, stack: ExitStack) -> Fault:
     existing = next(filter(Path.is_dir, plain), None)
     folder = str(existing or stack.enter_context(tempfile.TemporaryDirectory(prefix="hookwhy-", dir=project)))
     trial = _with_payload(trial, trial.payload | {"cwd": folder} if "cwd" in trial.payload else trial.payload)
-    if agent.hooks_follow_cd or not agent.project_variable:
-        trial = replace(trial, invocation=replace(trial.invocation, cwd=folder))
+    trial = replace(trial, invocation=trial.invocation.working_in(folder))
     root = f'"${agent.project_variable}"' if agent.project_variable else '"$(git rev-parse --show-toplevel)"'
     return Fault("from a subfolder", trial, f"Start the paths of the script and of the files it reads with `{root}/`.")
 
