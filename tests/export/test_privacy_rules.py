@@ -179,3 +179,18 @@ def test_the_timeline_names_a_hook_by_its_script_and_shows_that_it_failed_open(r
     recorder.run(payload(), '"$CLAUDE_PROJECT_DIR"/.claude/hooks/protect-files.sh', exit_code=1, stderr="Blocked")
     assert "| `protect-files.sh` exit 1 | proceeded, **failed open** |" in (report := export())
     assert "hookwhy_reduced" not in report
+
+
+@pytest.mark.parametrize("place", ["shell", ".env"])
+def test_a_secret_of_the_shell_or_the_project_is_masked_where_a_hook_printed_it_bare(
+    recorder, export, project, monkeypatch, place
+):
+    variables = {"JIRA_TOKEN": "NjQ4MjM5ODc2NTQz", "JIRA_BOARD": "Qm9hcmQ0NzExMjM0"}
+    if place == "shell":
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+    else:
+        (project / ".env").write_text("".join(f"{name}={value}\n" for name, value in variables.items()))
+    recorder.run(payload(), exit_code=1, stderr="no entry to {JIRA_BOARD} for {JIRA_TOKEN}".format(**variables))
+    report = export()
+    assert variables["JIRA_TOKEN"] not in report and f"to {variables['JIRA_BOARD']} for [masked]" in report

@@ -81,6 +81,8 @@ def reproduction(exported: ExportedEvent, detail: RunDetail) -> list[str]:
         return _no_case("the payload is too large. A bundle (`-o report.zip --include-bodies`) can be replayed")
     where = "the plugin's folder" if run.plugin else "the project"
     intro = f"To reproduce it, save this as `{TEST_FILE}` in {where} and run `hookwhy test`. It expects what happened."
+    if run.is_problem:
+        intro += " To test a fix, change `expect` to what should have happened."
     if has_lengths(text) or is_masked(text):
         intro += " If the hook reads text that is masked or shown as a length, fill that in."
     return [intro, fence(text, "yaml", _LONGEST_CASE)]

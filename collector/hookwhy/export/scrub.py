@@ -10,10 +10,12 @@ from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from functools import cache, lru_cache
 from itertools import islice
+from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 from hookwhy import agents
+from hookwhy.agents.common.environment import read_dotenv
 from hookwhy.config.options import Config
 from hookwhy.diagnose.rules.startups import startup_findings
 from hookwhy.export.bodies import Bodies, without_echoes
@@ -50,7 +52,8 @@ class Scrubber:
         self._masker = Masker(config.patterns)
         self._bodies = None if include_bodies else Bodies(db, self.text)
         self._known: tuple[str, ...] = ()  # the secrets of the record in hand, if it was stored with them
-        self._given: set[str] = set()  # the secrets in the agents' settings, which `full` mode has stored
+        # The secrets that a hook may have had and printed bare. The agent was most likely started from such a shell.
+        self._given = set(self._masker.secrets_among(os.environ.items()))
         self._contexts: set[tuple[object, ...]] = set()  # whose settings have been read for them
         self._personal: set[str] = set()
         self._homes: set[str] = set()
@@ -70,7 +73,7 @@ class Scrubber:
             payloads = session_payloads(self._db, session.num, -1, session.last_at + 1000)
             self._add_personal(body.text for body in islice(payloads, _SAMPLED))
         self._add_home((env := environment(self._db, session.environment)).get("HOME"))
-        self._add_given(session.agent, env)
+        self._add_given(session.agent, session.cwd, env)
         session = self._deep(replace(session, pid=None, branch=None, pane=None, tmux_socket=None, now=None))
         if not (self._bodies and session.findings):
             return session
@@ -79,7 +82,7 @@ class Scrubber:
 
     def event(self, exported: ExportedEvent, in_focus: bool = False) -> ExportedEvent:
         self._add_home(exported.env.get("HOME"))
-        self._add_given(exported.event.agent, exported.env)
+        self._add_given(exported.event.agent, exported.event.project, exported.env)
         self._add_personal(body.text for body in {exported.payload, *(each.payload for each in exported.runs)})
         if (snapshot := exported.event.snapshot) not in self._snapshots:
             self._snapshots[snapshot] = self._deep(exported.configured)
@@ -93,6 +96,7 @@ class Scrubber:
         return self._bodies.strip(exported, in_focus) if self._bodies else exported
 
     def startup(self, startup: Startup) -> Startup:
+        self._add_given(None, startup.diagnostic.cwd, {})
         startup = self._scrub_given(startup, shlex.join(startup.diagnostic.command))
         whole = startup.diagnostic
         self.secrets += json.dumps(whole.to_json()).count(MARK)
@@ -136,13 +140,16 @@ class Scrubber:
         text = well_formed(self._masker.mask(text, [*known, *(each for each in self._given if each in text)])[0])
         return self._home.sub("~", text) if self._home else text
 
-    def _add_given(self, agent_name: str, env: dict[str, str]) -> None:
-        """From now on, mask the secrets that this project's settings hand to hooks today."""
-        agent, key = agents.for_record(agent_name), (agent_name, *env.items())
-        if key in self._contexts or not (project := env.get(agent.project_variable or "")):
+    def _add_given(self, agent_name: str | None, folder: str | None, env: dict[str, str]) -> None:
+        """From now on, mask the secrets in this folder's `.env`, and those that the settings hand to hooks today."""
+        if (key := (agent_name, folder, *env.items())) in self._contexts:
             return
         self._contexts.add(key)
-        if new := set(self._masker.secrets_among(agent.given_values(AgentContext(project, env)))) - self._given:
+        values = list(read_dotenv(Path(folder, ".env")).items()) if folder else []
+        agent = agents.for_record(agent_name) if agent_name else None
+        if agent and (project := env.get(agent.project_variable or "")):
+            values += agent.given_values(AgentContext(project, env))
+        if new := set(self._masker.secrets_among(values)) - self._given:
             self._given |= new
             self._snapshots.clear()
             self._short_text.cache_clear()

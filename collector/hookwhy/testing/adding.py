@@ -89,7 +89,7 @@ def _case(db: sqlite3.Connection, record: Run | Event, event: Event, config: Con
     if any(run.status is RunStatus.RUNNING or run.own_effect is Effect.UNKNOWN for run in runs):
         raise HookwhyError(f"the effect of {name} is not known, so there is nothing to expect")
     masker, command = Masker(config.patterns), runs[0].command if runs is lone else None
-    known = masker.secrets_in(detail.payload.text)
+    known = masker.secrets_in(detail.payload.text) + masker.secrets_among(os.environ.items())
 
     def mask(text: str) -> str:
         return masker.mask(text, known)[0]

@@ -28,7 +28,7 @@ from hookwhy_console.cli.common import FilterCommand, filter_argument, reading, 
 def command(
     words: tuple[str, ...], output: Path | None, format: str | None, include_bodies: bool, follow: bool, resend: bool
 ) -> None:
-    """Write a bug report that is safe to post.
+    """Write a bug report, with secrets masked and prompts left out.
 
     Secrets are always masked. Prompts, responses, file contents and tool output become lengths unless you ask for
     them. With no filter, it takes the session or startup that `why` would show, or else the latest.
