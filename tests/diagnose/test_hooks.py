@@ -213,3 +213,16 @@ def test_a_hook_whose_runs_are_filtered_out_is_not_said_to_have_never_fired(stag
     table, reasons = invoke("hooks", term).stdout.split("Never fired")
     assert table.count("never") == 1 and "true" not in reasons
     assert ("No Stop event that matches the filter" in reasons) is term.startswith(("since", "tool"))
+
+
+@pytest.mark.parametrize(
+    ("matcher", "is_disabled", "is_off"), [("Bash", True, True), ("bash", False, True), ("Bash|Edit", False, False)]
+)
+def test_a_hook_that_has_run_is_said_to_be_off_now(stage, project, matcher, is_disabled, is_off):
+    play = stage().add("true", matcher="Bash")
+    play.fire()
+    assert play.runs
+    play.hooks.clear()
+    play.add("true", matcher=matcher).save()
+    write(project / ".claude" / "settings.local.json", {"disableAllHooks": is_disabled})
+    assert ("Off now" in invoke("hooks").stdout) is is_off

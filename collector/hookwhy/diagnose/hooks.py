@@ -15,7 +15,7 @@ from hookwhy.agents.common.hook_files import recorded_arguments
 from hookwhy.agents.common.subfolders import hooks_above
 from hookwhy.config.options import Config
 from hookwhy.diagnose.cost import Cost, cost_of
-from hookwhy.diagnose.no_runs import CountedHook, NoRunReason, latest_tallied, why_no_runs
+from hookwhy.diagnose.no_runs import CountedHook, NoRunReason, latest_tallied, why_no_runs, why_off_now
 from hookwhy.diagnose.projects import project_folders, settings_folder
 from hookwhy.diagnose.results import current_entries, is_part_of, needs_no_prelude, source_key
 from hookwhy.diagnose.wording import command_line, position
@@ -54,6 +54,7 @@ class HookStats:
     silence: NoRunReason | None
     why: str | None  # a clause
     cost: Cost
+    off_now: str | None = None  # for a hook with runs: a clause on why the agent skips it by today's settings
 
     @property
     def id(self) -> str:
@@ -300,4 +301,5 @@ def _stats(
         silence=silence,
         why=why,
         cost=cost_of(hook.runs, lengths, sample),
+        off_now=why_off_now(hook, entry) if entry and runs and hook.configured else None,
     )

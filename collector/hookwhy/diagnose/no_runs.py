@@ -73,6 +73,18 @@ def latest_tallied(db: sqlite3.Connection, tallies: Sequence[EventTally], limit:
     return found
 
 
+def why_off_now(hook: CountedHook, entry: HookEntry) -> str | None:
+    """A flag or a variable of the agent's may turn on what the settings alone leave off, hence "may"."""
+    if entry.off:
+        return f"it has run, but a new session may not load it: {entry.off}"
+    subjects = {seen.subject for seen in hook.events}
+    if not matches_anything(hook.agent, entry, subjects):
+        for part in dead_parts(hook.agent, entry, subjects):
+            if part.certain:
+                return f"it has run, but its matcher cannot match now: {part.message}"
+    return None
+
+
 def why_no_runs(
     db: sqlite3.Connection, hook: CountedHook, entry: HookEntry, wanted: Filter, others: Sequence[CountedHook]
 ) -> tuple[NoRunReason, str]:

@@ -6,7 +6,7 @@ from hookwhy.diagnose.details import Details
 from hookwhy.diagnose.hooks import HookStats
 from hookwhy.diagnose.no_runs import NoRunReason
 from hookwhy.diagnose.plugin_totals import SORT_KEYS, PluginStats
-from hookwhy.diagnose.wording import hook_name
+from hookwhy.diagnose.wording import hook_name, sentence
 from hookwhy.present.blocks import Description, Findings, Prose, Table, facts, non_empty, section
 from hookwhy.present.cost import cost_facts, histogram, histogram_section, share, waited
 from hookwhy.present.labels import CellContext, ListField, count_field, counted, hook_label, project_name, text_field
@@ -43,6 +43,7 @@ def describe_hook(hook: HookStats, related: Details, when: TimeFormat) -> Descri
         status, headline = ("· filtered out", Tone.QUIET), f"{name} has run, but not under this filter."
     else:
         status = ("! has failed", Tone.WARNING) if hook.failures else ("✓ runs", Tone.GOOD)
+        status = ("! off now", Tone.WARNING) if hook.off_now else status
         results = f"{count(hook.blocks, 'block')} and {count(hook.failures, 'failure')}"
         headline = f"{name} ran {count(hook.runs, 'time')}, with {results}."
     about = (
@@ -65,7 +66,10 @@ def describe_hook(hook: HookStats, related: Details, when: TimeFormat) -> Descri
         for run in related.runs
         for each in section("Its latest problem", Findings(run.findings, hook.project), note=when(run.at))
     ]
-    why = non_empty(Prose(f"Why: {hook.why}.") if hook.silence else None)
+    why = non_empty(
+        Prose(f"Why: {hook.why}.") if hook.silence else None,
+        Prose(sentence(hook.off_now), Tone.WARNING) if hook.off_now else None,
+    )
     sections = problems + section("Hook", facts(about)) + histogram_section(hook.cost)
     return Description("Hook", status, headline=headline, summary=why, sections=sections)
 
@@ -97,6 +101,8 @@ def _runs(each: HookStats | PluginStats, cell: CellContext) -> Mark:
         return ("! never", Tone.WARNING) if each.is_problem else ("never", Tone.NOTABLE)
     if isinstance(each, HookStats) and each.may_have_run:
         return "?", Tone.NOTABLE
+    if isinstance(each, HookStats) and each.off_now:
+        return f"! {counted(each.runs, cell)[0]}", Tone.WARNING
     return counted(each.runs, cell)
 
 

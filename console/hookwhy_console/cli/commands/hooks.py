@@ -91,6 +91,7 @@ def command(words: tuple[str, ...], as_json: bool, by: str, sort: str | None) ->
     elif hooks:
         print_table(COLUMNS, rows)
         names_agent = len({hook.agent for hook in hooks}) > 1
+        _print_reasons("Off now", [hook for hook in hooks if hook.off_now], names_agent)
         _print_reasons("Never fired", [hook for hook in hooks if hook.never_ran], names_agent)
         _print_reasons("Not seen", [hook for hook in hooks if hook.may_have_run], names_agent)
     else:
@@ -103,8 +104,8 @@ def _print_reasons(title: str, silent: list[HookStats], names_agent: bool) -> No
     for hook in sorted(silent, key=lambda each: not each.is_problem):
         label = f"{hook.event}  {hook_label(hook.command, hook.project, None, hook.plugin)}"
         name = escape_controls(one_line(f"{hook.agent} " * names_agent + label, 70))
-        click.echo(
-            f"{paint('!', Tone.WARNING) if hook.is_problem else ' '} {name}  {paint(hook_file(hook), Tone.QUIET)}"
-        )
-        why = f"{hook.why}." if (hook.why or "").startswith("hookwhy") else sentence(hook.why or "")
+        mark = paint("!", Tone.WARNING) if hook.is_problem or hook.off_now else " "
+        click.echo(f"{mark} {name}  {paint(hook_file(hook), Tone.QUIET)}")
+        clause = hook.why or hook.off_now or ""
+        why = f"{clause}." if clause.startswith("hookwhy") else sentence(clause)
         click.echo("\n".join(prose(why, "    ")))
