@@ -11,6 +11,7 @@ import pytest
 from hookwhy_console.cli.main import SECTIONS, cli
 from tests.support.processes import HOOKWHY, hookwhy, rows
 from tests.support.recording import Recorder, fire, payload
+from tests.support.stage import invoke, printed
 
 FIELDS = {
     "sessions": "id agent agent_version session_id cwd state started_at",
@@ -129,3 +130,15 @@ def test_completion_knows_commands_and_filters():
     for typed, expected in (("ses", "sessions"), ("log effect:bl", "effect:blocked")):
         words = {"COMP_WORDS": f"hookwhy {typed}", "COMP_CWORD": str(len(typed.split()))}
         assert hookwhy(env=words | {"_HOOKWHY_COMPLETE": "bash_complete"}).stdout == f"plain,{expected}\n"
+
+
+@pytest.mark.parametrize(("event", "length"), [("Stop", 2), ("UserPromptSubmit", 10)])
+def test_a_stop_hooks_refusals_in_a_row_do_not_crowd_a_sessions_other_problems_out(home, event, length):
+    recorder = Recorder(home)
+    recorder.run(payload(), "./guard.sh", exit_code=1, stderr="Blocked")
+    for number in range(12):
+        recorder.run(payload(event, prompt_id=str(number)), "./again.sh", exit_code=2, stderr="Not yet")
+    recorder.store()
+    text = invoke("why", printed("sessions")[0]["id"]).stdout
+    table = text.partition("Latest blocks and problems\n")[2].partition("\n\n")[0]
+    assert (len(table.splitlines()), "×12" in table) == (length, event == "Stop")

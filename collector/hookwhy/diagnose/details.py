@@ -1,15 +1,16 @@
 """Load a record together with everything that its description needs."""
 
 import sqlite3
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, field
 from typing import TYPE_CHECKING, TypeAlias
 
 from hookwhy.config.options import Config
 from hookwhy.diagnose.calls import call_result
 from hookwhy.diagnose.explain import Explanation, explain, most_telling
 from hookwhy.diagnose.onset import Onset, find_onset
-from hookwhy.model.hooks import Json, Kind
+from hookwhy.diagnose.wording import TURN_ENDS
+from hookwhy.model.hooks import Effect, Json, Kind
 from hookwhy.store.read.evidence import characters_seen, runs_of_events
 from hookwhy.store.read.filter import Filter, where
 from hookwhy.store.read.queries import RUNS, event_detail, run_detail
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from hookwhy.diagnose.plugin_totals import PluginStats
     from hookwhy.store.read.startup_history import StartupHistory
 
-_LATEST = 10
+_LATEST, _SEARCHED = 10, 50
 
 Describable: TypeAlias = "Run | Event | Session | Startup | Replay | HookStats | PluginStats"
 
@@ -36,6 +37,7 @@ class Details:
     record: "RunDetail | EventDetail | Session | Startup | Replay | HookStats | PluginStats"
     explanation: Explanation | None = None
     runs: Sequence[Run | Event] = ()  # a session's latest blocks and problems, or a hook's latest problem
+    loops: Mapping[int, int] = field(default_factory=dict)  # by key: the refusals in a row that one stands for
     later_runs: Sequence[Run] = ()  # on the later events of a tool call
     startups: Sequence[Startup] = ()  # a session's failed startups, or a startup's children
     replays: Sequence[Replay] = ()
@@ -105,8 +107,26 @@ def _of_session(db: sqlite3.Connection, session: Session, explanation: Explanati
     from hookwhy.store.read.statistics import run_tallies, session_lengths, session_scope
 
     own = where("session", session.id)
-    runs = FLAGGED.page(db, own & where("is", "block", "problem"), limit=_LATEST)
+    runs, loops = _with_loops_folded(db, FLAGGED.page(db, own & where("is", "block", "problem"), limit=_SEARCHED))
     startups = STARTUPS.page(db, own & where("is", "problem"), limit=_LATEST)
     tallies = run_tallies(db, own, session_scope(own))
     cost = cost_of(tallies, session_lengths(db, tallies))
-    return Details(session, explanation, runs, startups=startups, cost=cost)
+    return Details(session, explanation, runs, startups=startups, cost=cost, loops=loops)
+
+
+def _with_loops_folded(
+    db: sqlite3.Connection, records: Sequence[Run | Event]
+) -> tuple[list[Run | Event], dict[int, int]]:
+    """Return the latest records, with only the last of a hook's refusals in a row, and the length of each such row."""
+    from hookwhy.store.read.loops import loop_keys
+
+    kept: list[Run | Event] = []
+    loops, folded = {}, set[int]()
+    for record in reversed(records):
+        if record.at in folded or len(kept) == _LATEST:
+            continue
+        kept.insert(0, record)
+        if isinstance(record, Run) and record.event.kind in TURN_ENDS and record.effect is Effect.BLOCKED:
+            folded.update(keys := loop_keys(db, record))
+            loops[record.at] = len(keys)
+    return kept, loops

@@ -30,8 +30,16 @@ def describe_session(session: Session, explanation: Explanation, related: Detail
         ("Used", joined(count(session.turns, "turn"), tokens, f"${session.cost_usd:.2f}" if session.cost_usd else "")),
         ("Source", session.imported and "imported from a transcript"),
     )
+    times = {key: f"×{length} " for key, length in related.loops.items() if length > 1}
     runs = Table(
-        [((run.id[:SHORT_ID], Tone.QUIET), verdict_mark(run), attempted_by(run, 60)) for run in reversed(related.runs)]
+        [
+            (
+                (run.id[:SHORT_ID], Tone.QUIET),
+                verdict_mark(run),
+                [(times.get(run.at, ""), Tone.WARNING), *attempted_by(run, 60)],
+            )
+            for run in reversed(related.runs)
+        ]
     )
     startups = Table([(status_mark(each), Prose(each.summary or each.diagnostic.name)) for each in related.startups])
     return Description(
