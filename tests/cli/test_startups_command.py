@@ -1,5 +1,6 @@
 import json
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from hookwhy.model.startup_status import settled
 from hookwhy.util.text import now
 from hookwhy_console.cli.main import cli
 from tests.support.processes import HOOKWHY, RECORDINGS
+from tests.support.recording import Recorder, payload
 from tests.support.startups import no_collector, record, run, wait_for_startup
 
 pytestmark = pytest.mark.usefixtures(no_collector.__name__)
@@ -76,6 +78,8 @@ def test_why_shows_a_startup_in_full_and_its_text_stays_text(home):
             "passed passed stopped not_reached",
         ),
         ({"handshakes": ["ready"], "exitcode": 1, "ended_at": 9}, "passed passed passed failed"),
+        ({"handshakes": ["ready"], "ended_at": 9, "stopped": True}, "passed passed passed passed"),
+        ({"handshakes": ["ready"], "ended_at": 9, "stopped": True, "runner": "probe"}, "passed passed passed stopped"),
         ({"exitcode": 0, "ended_at": 9}, "passed unseen unseen passed"),
         (
             {"handshakes": ["ready"], "exitcode": 1, "ended_at": 9, "stopped": True, "traceback_tail": "in close"},
@@ -85,7 +89,7 @@ def test_why_shows_a_startup_in_full_and_its_text_stays_text(home):
 )
 def test_the_ladder(facts, marks):
     handshakes = tuple(Handshake(Step(word), 2) for word in facts.get("handshakes", ()))
-    diagnostic = settled(StartupReport("job", "pipe", "command", 1, **facts | {"handshakes": handshakes}))
+    diagnostic = settled(replace(StartupReport("job", "pipe", "command", 1), **facts | {"handshakes": handshakes}))
     assert [phase.mark for phase in list_phases(diagnostic)] == marks.split()
 
 
@@ -137,3 +141,23 @@ def test_why_says_that_a_failed_startup_has_worked_since(home, project):
 def test_why_does_not_advise_recording_after_an_agent_ran_and_no_hook_did(home, project):
     record(home, StartupReport("gemini", "pipe", "agent", now(), exitcode=0, ended_at=now(), cwd=str(project)))
     assert "if a hook should have run" in str(CliRunner().invoke(cli, ["why"]).exception)
+
+
+def test_a_server_with_no_record_is_not_said_to_have_not_started(project):
+    (project / ".gemini").mkdir()
+    (project / ".gemini" / "settings.json").write_text(json.dumps({"mcpServers": {"notes": {"command": "cat"}}}))
+    assert "notes (gemini) is configured, and has no recorded launch" in CliRunner().invoke(cli, ["startups"]).stderr
+
+
+@pytest.mark.parametrize(
+    ("agent", "minutes", "is_said"), [("claude", 1, True), ("claude", -9, False), ("qwen", 1, False)]
+)
+def test_why_and_diff_say_when_a_later_launch_left_no_record(home, project, agent, minutes, is_said):
+    recorder = Recorder(home)
+    for session in ("one", "two"):
+        recorder.run(payload(command="git push", session_id=session), exit_code=2, stderr="No")
+    recorder.store()
+    at = recorder.at + minutes * 60_000_000
+    record(home, StartupReport(agent, "pipe", "agent", at, exitcode=0, ended_at=at, cwd=str(project), agent=agent))
+    for words in (["why"], ["why", "git push"], ["diff"]):
+        assert ("no event of the latest launch" in CliRunner().invoke(cli, words).stderr) is is_said

@@ -22,7 +22,7 @@ async def test_fixing_a_server_and_watching_it_turn_green(home):
         await user.press("4")
         await user.sees("✓✗", "Changed since it last worked")
         assert all(text in user.selected for text in ("notes", "failing", "entry", "KeyError"))
-        assert 'a "url" and no "type"' in user.line("✗ not started")
+        assert 'a "url" and no "type"' in user.line("✗ no record")
         configure("claude", notes=scripted("notes", needy, env={"NOTES_DIR": "/notes"}))
         await user.press("r")
         await user.sees("launches this")

@@ -152,7 +152,7 @@ def _costs(db: sqlite3.Connection, before: Session, after: Session) -> Iterator[
         sides = (old[name], new[name])
         times = [median([r.duration_ms for r in runs if r.duration_ms and not r.background] or [0]) for runs in sides]
         if _moved(times, _LEAST_MS):
-            yield Change(ChangeKind.COST, name, *(f"{duration(each)} a run" for each in times))
+            yield Change(ChangeKind.COST, name, *(f"{duration(each)} a run" if each else "no wait" for each in times))
         sizes = [median(len(run.context or "") for run in runs) for runs in sides]
         if _moved(sizes, _LEAST_CHARACTERS):
             yield Change(ChangeKind.COST, name, *(f"{count(int(each), 'character')} of context" for each in sizes))

@@ -31,6 +31,7 @@ from hookwhy.model.hooks import (
     RunStatus,
     SessionState,
 )
+from hookwhy.store.read import evidence
 from hookwhy.store.read.filter import where
 from hookwhy.store.read.queries import EVENTS, RUNS, runs_of, session_of
 from hookwhy.store.records import Event, Run, RunDetail, Session
@@ -162,7 +163,7 @@ def run_headline(agent: Agent, run: Run, rewrite_lost: bool = False) -> str:
         return f"{name} {end}, and {let_through(event.info, agent.shell_tool)}."
     if run.exit_code and event.name not in agent.events:  # such as a status line, whose text is then hidden
         return f"{name} {end} on {about}."
-    return f"{name} {end} on {about}, which changed nothing."
+    return f"{name} {end} on {about}, and {agent.title} went on."
 
 
 def _skips_prompt(run: Run) -> bool:
@@ -246,7 +247,9 @@ def _outcome(db: sqlite3.Connection, agent: Agent, event: Event, runs: Sequence[
         return "Only some of the calls with this input have a result, so whether this one ran is not known."
     if after.asked or event.effect is Effect.ASKED:
         return "It came to a permission request, and no result of the call was recorded."
-    return "No result of the call was recorded, so whether it ran is not known."
+    only_hooks = not event.witnessed and evidence.has_startup(db, event.session)
+    advice = f" To record results too, run `hookwhy install {agent.name}`." * only_hooks
+    return f"No result of the call was recorded, so whether it ran is not known.{advice}"
 
 
 def _unread(agent: Agent, run: Run, parts: Sequence[OutputPart]) -> str | None:

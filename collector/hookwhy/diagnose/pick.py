@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from hookwhy.diagnose.calls import refused_call
 from hookwhy.diagnose.explain import is_long_running, most_telling
+from hookwhy.diagnose.gaps import gap_note
 from hookwhy.diagnose.projects import project_folders
 from hookwhy.diagnose.wording import hook_name
 from hookwhy.model.decisions import Decider
@@ -44,7 +45,8 @@ def pick(db: sqlite3.Connection, words: Sequence[str], folder: str) -> Any:
             return found
         option = next((term.values[0] for term in wanted.terms if term.negated and term.key is None), None)
         advice = f"; `-{option}` leaves out what has `{option}`, so quote a command as a whole" if option else ""
-        raise HookwhyError(f"nothing recorded matches {wanted.text}{advice}")
+        gap = gap_note(db, folder, None, 0, for_call=True) if _free_text(wanted) and not option else None
+        raise HookwhyError(f"nothing recorded matches {wanted.text}{f'; {gap}' if gap else advice}")
     if found := latest_problem(db, folder):
         return found
     if elsewhere := latest_problem(db, None):
@@ -55,6 +57,13 @@ def pick(db: sqlite3.Connection, words: Sequence[str], folder: str) -> Any:
     else:
         advice = "record a session with `hookwhy run -- claude`, or check your hooks with `hookwhy doctor`"
     raise NothingWrongError(f"no block or failure has been recorded in this project; {advice}")
+
+
+def later_gap(db: sqlite3.Connection, words: Sequence[str], folder: str, record: object) -> str | None:
+    """Say so if what `pick` returned as the latest may not be, since a later launch was not recorded in full."""
+    if not isinstance(record, Run | Event) or find_by_id(db, words):
+        return None
+    return gap_note(db, folder, event_of(record).agent, record.at, for_call=bool(_free_text(parse_words(words))))
 
 
 def _is_of_agent(startup: Startup) -> bool:

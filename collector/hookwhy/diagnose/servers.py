@@ -118,7 +118,7 @@ def unstarted_servers(context: AgentContext, started: Collection[str], config: C
                 project=context.project,
                 config_file=server.file,
                 config_line=server.line,
-                message=server.off or "no launch has been recorded; `hookwhy probe` tries it",
+                message=server.off or "its agent may start it unrecorded; `hookwhy probe` tries it",
             )
             if report.identity not in started:
                 findings = [

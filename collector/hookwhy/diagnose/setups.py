@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 
 from hookwhy import agents
+from hookwhy.agents.common.fields import as_text
 from hookwhy.diagnose.wording import command_line, hook_name, within
 from hookwhy.model.changes import NOT_KNOWN, Change, ChangeKind
 from hookwhy.model.hooks import HookEntry
@@ -95,7 +96,7 @@ def _hooks(entries: Sequence[HookEntry], project: str | None) -> dict[str, str]:
             command.replace(entry.plugin_root, "<plugin>") if entry.plugin_root else command,
             entry.matcher and f"matcher {entry.matcher}",
             entry.timeout_seconds and f"timeout {duration(entry.timeout_seconds * 1000)}",
-            *(f"{name} {value}" for name, value in entry.options.items()),
+            *(f"{name} {as_text(value)}" for name, value in entry.options.items()),
             entry.off and f"off: {entry.off}",
         )
         _add(found, hook_title(entry.event, command, entry.plugin), " · ".join(str(part) for part in parts if part))

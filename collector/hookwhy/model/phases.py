@@ -118,6 +118,8 @@ def _top(diagnostic: StartupReport, phase: str, label: str) -> PhaseResult:
         if not diagnostic.followed:
             return PhaseResult(phase, label, PhaseStatus.UNSEEN, note="not followed after ready")
         return PhaseResult(phase, label, PhaseStatus.WAITING)
+    if phase == Phase.EXECUTE and diagnostic.stopped and diagnostic.runner in ("probe", "retry"):
+        return PhaseResult(phase, label, PhaseStatus.STOPPED, ended, "not tried: stopped once it was ready")
     finished = phase == Phase.EXECUTE and not diagnostic.exitcode
     return PhaseResult(phase, label, PhaseStatus.PASSED if finished else PhaseStatus.STOPPED, ended, how)
 

@@ -65,7 +65,7 @@ def describe_replay(replay: Replay, when: TimeFormat, with_plan: bool = True) ->
     )
     after = replay.after
     return Description(
-        f"Replay {replay.id[:SHORT_ID]}" if replay.id else "Replay",
+        f"Replay {replay.id[:SHORT_ID]}" if replay.id else "Replay, not stored",
         change_mark(replay),
         joined(joined(replay.event_name, replay.tool, separator=" "), one_line(replay.summary, 120), separator="  "),
         joined(replay.agent, when(replay.at) if replay.at else None, original),

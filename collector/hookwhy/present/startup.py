@@ -55,7 +55,7 @@ _PHASES: dict[phases.PhaseStatus, Mark] = {
 
 def status_mark(startup: Startup) -> Mark:
     if not startup.id:
-        return ("✗ not started", Tone.BAD) if startup.is_problem else ("○ not started", Tone.QUIET)
+        return ("✗ no record", Tone.BAD) if startup.is_problem else ("○ no record", Tone.QUIET)
     word, tone = STATUSES[startup.diagnostic.status]
     return ("!" + word[1:], Tone.WARNING) if startup.is_problem and tone is not Tone.BAD else (word, tone)
 

@@ -6,9 +6,11 @@ from dataclasses import asdict
 import click
 
 from hookwhy.diagnose.diff import choose_sides, compare
+from hookwhy.diagnose.gaps import gap_note
 from hookwhy.present.diff import describe_difference
 from hookwhy.present.words import clock
 from hookwhy.store.database import read_transaction
+from hookwhy.store.records import Session
 from hookwhy_console.cli.common import print_json, reading, say
 from hookwhy_console.cli.render.description import print_description
 
@@ -33,6 +35,9 @@ def command(ids: tuple[str, ...], as_json: bool) -> None:
         raise click.UsageError("Give two ids at most.")
     with reading() as db, read_transaction(db):
         difference = compare(db, *choose_sides(db, ids, os.getcwd()))
+        latest = difference.after if len(ids) < 2 else None
+        if isinstance(latest, Session) and (gap := gap_note(db, os.getcwd(), latest.agent, latest.last_at, False)):
+            say(f"these sessions are older: {gap}")
     if not as_json:
         print_description(describe_difference(difference, clock))
         return

@@ -45,7 +45,7 @@ def command(words: tuple[str, ...], as_json: bool, limit: int | None, follow: bo
     if not wanted:
         for server in unstarted_servers(context_of(os.getcwd()), started, load_config(Home.locate())):
             report = server.diagnostic
-            say(f"{report.name} ({report.agent}) is configured and has not started: {cause(server)}")
+            say(f"{report.name} ({report.agent}) is configured, and has no recorded launch: {cause(server)}")
     if not found:
         return say("no startups match" if wanted else "no startups yet; try `hookwhy run -- claude`")
     if limit is None and len(found) > TABLE_ROWS:

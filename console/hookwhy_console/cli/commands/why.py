@@ -9,13 +9,13 @@ from hookwhy.config.home import Home
 from hookwhy.config.options import load_config
 from hookwhy.diagnose.details import load_details
 from hookwhy.diagnose.explain import needs_trace
-from hookwhy.diagnose.pick import pick
+from hookwhy.diagnose.pick import later_gap, pick
 from hookwhy.present.blocks import Prose, section
 from hookwhy.present.words import Tone
 from hookwhy.store.database import read_transaction
 from hookwhy.store.records import Event, Run, RunDetail
 from hookwhy.util.text import SHORT_ID
-from hookwhy_console.cli.common import FilterCommand, filter_argument, print_json, reading
+from hookwhy_console.cli.common import FilterCommand, filter_argument, print_json, reading, say
 
 
 @click.command(cls=FilterCommand)
@@ -39,6 +39,8 @@ def command(words: tuple[str, ...], as_json: bool) -> None:
         record = pick(db, words, os.getcwd())
         is_failure = isinstance(record, Run) and record.is_problem
         details = load_details(db, record, compare=bool(words) or as_json or is_failure, config=load_config(home))
+        if gap := later_gap(db, words, os.getcwd(), record):
+            say(f"this record is older: {gap}")
     if as_json:
         print_json(details.to_json())
         return
