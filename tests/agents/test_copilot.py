@@ -123,6 +123,10 @@ def test_hooks_come_from_every_source_in_order(project, user_home):
         (".github/hooks/a.json", {"bash": "x", "timeoutSec": "5"}, ["good"]),
         (".github/hooks/a.json", {"bash": "x", "matcher": ""}, ["good"]),
         (".github/hooks/a.json", "x", ["good"]),
+        (".github/hooks/a.json", {"bash": "x", "powershell": None}, ["good"]),
+        (".github/hooks/a.json", {"bash": "x", "exec": "x"}, ["good"]),
+        (".claude/settings.json", {"matcher": "", "hooks": [{"command": "x"}]}, []),
+        (".claude/settings.json", {"windows": "x"}, ["good"]),
         (".claude/settings.json", {"hooks": [{"type": "prompt", "prompt": "Is it safe?"}]}, []),
         (".claude/settings.json", {"hooks": [{"type": "agent", "prompt": "Is it safe?"}]}, []),
     ],
@@ -131,6 +135,21 @@ def test_a_bad_handler_costs_itself_in_a_hook_file_and_all_in_settings(project, 
     write(project / file, {"hooks": {"PreToolUse": [{"command": "good"}, bad]}})
     config = load("copilot")
     assert (working(config), len(config.issues)) == (left, 1)
+
+
+@pytest.mark.parametrize(("event", "left"), [("PostToolUse", []), ("Stop", ["x", "good"])])
+def test_an_empty_matcher_costs_a_plugin_its_hooks_where_matchers_are_read(user_home, event, left):
+    kit = user_home / "kit"
+    write(kit / "hooks.json", {"hooks": {event: [{"command": "x", "matcher": ""}], "sessionEnd": [{"bash": "good"}]}})
+    installed = [{"name": "kit", "cache_path": str(kit), "enabled": True}]
+    write(user_home / ".copilot/config.json", {"installedPlugins": installed})
+    assert working(load("copilot")) == left
+
+
+def test_the_command_for_this_system_comes_first(project):
+    hooks = [{"linux": "own", "osx": "own", "bash": "other"}, {"windows": "other", "command": "fallback"}]
+    write(project / ".github/hooks/a.json", {"hooks": {"preToolUse": hooks}})
+    assert (working(config := load("copilot")), config.issues) == (["own", "fallback"], ())
 
 
 def test_it_is_not_checked_unasked_in_a_project_for_claude_code(project, user_home):
@@ -168,6 +187,8 @@ def test_install_names_a_hook_file_that_cannot_be_read(project):
     [
         ({"timeoutSec": 5000}, {"timeoutSec": 5}, 'write "timeoutSec": 5.'),
         ({"bash": "jq -r .tool_input >>log"}, {"bash": "jq -r .toolArgs >>log"}, "Read `.toolArgs`."),
+        ({"env": {"LOG": "${HOME}/log"}}, {"env": {"LOG": "pa$sword"}}, "export it in the command."),
+        ({"args": ["x"]}, {"args": []}, "put the arguments in the command."),
         ({"bash": GUARD}, {"bash": f"{GUARD}; exit 0"}, "End it with `exit 0`."),
     ],
 )

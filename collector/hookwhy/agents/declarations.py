@@ -18,6 +18,7 @@ class EventSpec:
     timeout_seconds: float | None = None  # the default, where it differs from the agent's
     max_timeout_seconds: float | None = None  # the agent clamps a configured timeout to this
     subject_field: str | None = None  # the payload field that matchers see; None where they are ignored
+    ignores_matcher: bool = False  # although it has such a field
     subjects: tuple[str, ...] = ()  # every value of that field, where it is a closed set
     usual_subjects: tuple[str, ...] = ()  # its known values, where it may have others
     matches_input: bool = False  # matchers see the tool's input, so the subject is private

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from hookwhy.agents.common.fields import members_at
 from hookwhy.agents.common.install_parts import PreludeInstaller, SettingsCommand, tables_in
+from hookwhy.capture.launcher import strip_prelude
 from hookwhy.model.hooks import Json
 from hookwhy.settings.editor import Editor
 from hookwhy.settings.source import KeyPath
@@ -33,6 +34,7 @@ def as_groups(table: Any, usual: Callable[[Json], Json] = lambda raw: {"type": "
 
 class FlatInstaller(PreludeInstaller):
     command_keys: ClassVar[tuple[str, ...]] = ("command",)  # the first that a handler has is the one that runs
+    witness_key: ClassVar[str] = "command"
 
     def commands(self, editor: Editor) -> Iterator[SettingsCommand]:
         for event, items in members_at(editor.get("hooks")).items():
@@ -40,9 +42,11 @@ class FlatInstaller(PreludeInstaller):
                 path: KeyPath = ("hooks", event, number)
                 inner = [((*path, "hooks", index), handler) for index, handler in tables_in(item.get("hooks"))]
                 for own, handler in inner if "hooks" in item else [(path, item)]:
-                    key = next((key for key in self.command_keys if isinstance(handler.get(key), str)), None)
-                    if key and handler.get("type", "command") == "command":
+                    keys = [key for key in self.command_keys if isinstance(handler.get(key), str)]
+                    # A key that is outranked now may have got its prelude earlier.
+                    keys[1:] = [key for key in keys[1:] if strip_prelude(handler[key]) != handler[key]]
+                    for key in keys if handler.get("type", "command") == "command" else ():
                         yield SettingsCommand(event, handler[key], (*own, key), own if inner[1:] else path)
 
     def add_witness(self, editor: Editor, event: str, command: str) -> None:
-        editor.append(("hooks", event), {"type": "command", self.command_keys[0]: command})
+        editor.append(("hooks", event), {"type": "command", self.witness_key: command})

@@ -99,7 +99,7 @@ class Copilot(Agent):
     def matches(self, matcher: str | None, subject: str, event: str) -> bool:
         """A matcher must match the whole name. Under Claude Code's spelling, its names and `*` work too."""
         spec, tool = self.spec(event), own_tool(subject) or subject
-        if not matcher or spec.subject_field is None or (spec.spelling_of and matcher == "*"):
+        if not matcher or spec.subject_field is None or spec.ignores_matcher or (spec.spelling_of and matcher == "*"):
             return True
         if not spec.spelling_of:
             return bool((search := javascript(f"^(?:{matcher})$")) and search(subject))

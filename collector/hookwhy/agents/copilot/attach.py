@@ -11,7 +11,7 @@ from hookwhy.agents.common.flat_table import FlatInstaller
 from hookwhy.agents.common.installing import Editors, InstallTarget, Scope, Unrecorded
 from hookwhy.agents.common.options import lists_plugins
 from hookwhy.agents.configured import ConfigIssueKind, HookConfig
-from hookwhy.agents.copilot import config, places
+from hookwhy.agents.copilot import config, places, tables
 from hookwhy.agents.copilot.events import EVENTS
 from hookwhy.capture.launcher import Launcher, witness_command
 from hookwhy.capture.spec import SOURCES_VARIABLE
@@ -56,7 +56,8 @@ def prepare_run(agent: Agent, argv: Sequence[str], context: AgentContext, home: 
 
 class CopilotInstaller(FlatInstaller):
     tolerated = config.TOLERATED_IN_SETTINGS
-    command_keys = config.COMMAND_KEYS
+    command_keys = tables.COMMAND_KEYS
+    witness_key = "bash"
     borrowed_folder = ".claude"
 
     def files(self, context: AgentContext, scope: Scope) -> tuple[Path, ...]:

@@ -33,7 +33,6 @@ SETS = ClosedSets(
             "edit": "path old_str new_str",
         }
     ),
-    # The last three are for VS Code, which reads the same files.
     handler_keys={
         "command": names("type command bash powershell exec args cwd env timeoutSec timeout matcher windows linux osx")
     },

@@ -20,7 +20,7 @@ _OWN_EVENTS = {
     "permissionRequest": EventSpec(Kind.PERMISSION, can_block=True, subject_field=_TOOL, witnessed=False, routine=True),
     "preMcpToolCall": EventSpec(Kind.OTHER, chatty=True, witnessed=False),
     "postToolUse": EventSpec(Kind.POST_TOOL, subject_field=_TOOL),
-    "postToolUseFailure": EventSpec(Kind.POST_TOOL, subject_field=_TOOL, failure=True),
+    "postToolUseFailure": EventSpec(Kind.POST_TOOL, subject_field=_TOOL, failure=True, ignores_matcher=True),
     "notification": EventSpec(Kind.NOTIFICATION, subject_field="notification_type", awaited=False),
     "subagentStart": EventSpec(Kind.SUBAGENT_START, subject_field="agentName"),
     "subagentStop": EventSpec(Kind.SUBAGENT_STOP, can_block=True),
@@ -37,6 +37,11 @@ PASCAL = {
 }
 EVENTS = _OWN_EVENTS | {
     pascal: replace(_OWN_EVENTS[name], witnessed=False, spelling_of=name) for name, pascal in PASCAL.items()
+}
+# The events on which it reads a matcher.
+WITH_MATCHER = {
+    "preMcpToolCall",
+    *(name for name, each in EVENTS.items() if each.subject_field and not each.ignores_matcher),
 }
 _TURN_END = EventCapabilities(block=Effect.BLOCKED, turn_end=True)
 _OWN_CAPABILITIES = {

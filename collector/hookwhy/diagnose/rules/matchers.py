@@ -101,9 +101,10 @@ def matcher_findings(agent: Agent, entry: HookEntry, seen: Collection[str] = ())
 
 def _selects_all(agent: Agent, entry: HookEntry) -> Iterator[HookIssue]:
     matcher, spec = (entry.matcher or "").strip(), agent.spec(entry.event)
-    if entry.event not in agent.events or not agent.closed_sets.group_keys or not re.search(r"\w", matcher):
+    is_known = entry.event in agent.events and (agent.closed_sets.group_keys or spec.ignores_matcher)
+    if not is_known or not re.search(r"\w", matcher):
         return
-    if spec.subject_field is None:
+    if spec.subject_field is None or spec.ignores_matcher:
         if plain_key(matcher) not in (plain_key(entry.event), "all", "any", "always", "default"):
             message = f"runs on every {entry.event}: {agent.title} ignores the matcher {quoted(matcher)} there"
             yield HookIssue(
