@@ -198,6 +198,12 @@ def test_a_script_in_a_neighbouring_folder_is_pointed_to():
     assert '"${CLAUDE_PROJECT_DIR}/.claude/hooks/a.sh"' in one(problems(f"sh {HERE}/hooks/a.sh"))
 
 
+def test_a_tilde_in_quotes_is_named_as_the_cause(user_home):
+    script(user_home / "a.sh", QUIET[".sh"])
+    assert "does not expand `~` in quotes" in one(problems('sh "~/a.sh"'))
+    assert problems('sh "$HOME/a.sh"') == []
+
+
 def test_the_path_of_the_settings_is_the_one_that_is_searched(project):
     script("tools/tidy", QUIET[".sh"])
     assert "missing-program" in one(found("SessionEnd", "tidy"))
@@ -214,6 +220,10 @@ def test_the_path_of_the_settings_is_the_one_that_is_searched(project):
         (".github/hooks/a.json", {"bash": "./a.sh", "cwd": "$COPILOT_PROJECT_DIR/t"}, "not expand `$COPILOT_"),
         (".github/hooks/a.json", {"bash": "./a.sh", "cwd": "~/t"}, "does not expand `~`"),
         (".github/hooks/a.json", {"bash": "./t/a.sh", "cwd": "t"}, "the hook starts in another"),
+        (".github/hooks/a.json", {"exec": "$COPILOT_PROJECT_DIR/t/a.sh"}, "no shell expands `$COPILOT_"),
+        (".github/hooks/a.json", {"exec": "sh t/a.sh"}, 'with "exec", all of'),
+        (".github/hooks/a.json", {"bash": "$D/a.sh", "env": {"D": "~/t"}}, 'does not expand `~` in "env"'),
+        (".github/hooks/a.json", {"windows": "t/a.ps1"}, "no command for this system"),
         (".github/hooks.json", {"bash": "./t/a.sh"}, "does not read this file"),
     ],
 )

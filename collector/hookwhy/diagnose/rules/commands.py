@@ -11,11 +11,12 @@ from pathlib import Path
 
 from hookwhy.agents.base import Agent
 from hookwhy.agents.common.checkouts import main_checkout
+from hookwhy.agents.common.environment import handler_table
 from hookwhy.diagnose import known_errors
 from hookwhy.diagnose.rule import Rule
 from hookwhy.diagnose.rules.not_programs import not_a_program
 from hookwhy.diagnose.wording import quoted, within
-from hookwhy.model.hooks import AgentContext, HookEntry, Severity
+from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry, Severity
 from hookwhy.model.issue import Issue
 from hookwhy.scripts.issues import (
     UNEXPANDED,
@@ -132,8 +133,13 @@ def describe_failure(
     match failure.kind:
         case FailureKind.MISSING_SCRIPT | FailureKind.MISSING_PROGRAM if entry and _is_a_line(entry) and not where:
             program, _, rest = entry.command.partition(" ")
-            cause = f'with "args", all of {quoted(entry.command)} is taken as the name of one program'
-            return Issue(failure.kind, cause, f'Write "command": "{program}", and move {quoted(rest)} into "args".')
+            mark, key = ("exec", "exec") if "exec" in entry.options else ("args", "command")
+            cause = f'with "{mark}", all of {quoted(entry.command)} is taken as the name of one program'
+            return Issue(failure.kind, cause, f'Write "{key}": "{program}", and move {quoted(rest)} into "args".')
+        case FailureKind.MISSING_SCRIPT | FailureKind.MISSING_PROGRAM if entry and (
+            literal := _left_as_written(failure, agent, entry, context)
+        ):
+            return Issue(failure.kind, f"{name}{where} is not found, because {literal[0]}", literal[1])
         case FailureKind.MISSING_SCRIPT | FailureKind.MISSING_PROGRAM if found := not_a_program(failure, command):
             return Issue(failure.kind, f"{name}{where} {found[0]}", found[1])
         case FailureKind.MISSING_SCRIPT if written := with_backslashes(command, failure.name):
@@ -248,6 +254,30 @@ def _after_cd(failure: StartFailure, context: AgentContext, cwd: str | None) -> 
     return None
 
 
+def _left_as_written(
+    failure: StartFailure, agent: Agent, entry: HookEntry, context: AgentContext
+) -> tuple[str, str] | None:
+    """The cause and the fix, where a variable or a `~` that nothing expands is why a file or a program is missing."""
+    launch, given = agent.launch(entry, EventInfo(entry.event), context), handler_table(entry, "env")
+    is_searched = failure.kind is FailureKind.MISSING_PROGRAM
+    text = launch.env.get("PATH", "") if is_searched else failure.name.removeprefix(launch.cwd or context.project)
+    if not (left := UNEXPANDED.search(text)):
+        return None
+    if any(left[0] in launch.env.get(name, "") for name in given):
+        return (
+            f'{agent.title} does not expand `{left[0]}` in "env"',
+            'Take it out of "env", and export it in the command.',
+        )
+    if is_searched:
+        return None
+    if left[0] in entry.text and entry.args is not None:
+        keys = '"exec" and "args"' if "exec" in entry.options else '"args"'
+        return f"no shell expands `{left[0]}` in it", f'Remove {keys}, and write the whole command line in "command".'
+    if text.startswith("/~/") and os.path.exists(context.env.get("HOME", "") + text[2:]):
+        return "the shell does not expand `~` in quotes", f'Write `"$HOME{text[2:]}"`.'
+    return None
+
+
 def _in_single_quotes(command: str, path: str) -> str | None:
     """The variable that is still in `path` as it was written."""
     found = re.search(r"\$(?:\{\w+\}|\w+)", path)
@@ -261,7 +291,10 @@ def _in_main_checkout(path: str, project: str) -> str | None:
 
 
 def _is_a_line(entry: HookEntry) -> bool:
-    return entry.args is not None and re.match(r"[\w.-]+ \S", entry.command) is not None
+    return entry.args is not None and (
+        re.match(r"[\w.-]+ \S", entry.command) is not None
+        or (os.path.isfile(entry.command.partition(" ")[0]) and " " in entry.command)
+    )
 
 
 def failure_in_run(
