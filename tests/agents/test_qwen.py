@@ -138,3 +138,19 @@ def test_settings_with_a_byte_order_mark_are_read_and_attached_to(project):
     assert [entry.off for entry in QWEN.load_config(here()).entries] == [None]
     invoke("install", "qwen", "--yes")
     assert file.read_bytes().startswith(b"\xef\xbb\xbf") and b"hookwhy-prelude" in file.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "matcher", "left"), [("guard", None, ["a"]), ("other", None, ["a", "b"]), ("guard", "edit", ["a", "b"])]
+)
+def test_of_two_hooks_with_one_name_and_matcher_the_first_is_loaded(project, name, matcher, left):
+    groups = on("a", name="guard") + on("b", name=name)
+    groups[0]["matcher"], groups[1]["matcher"] = None, matcher
+    write(project / ".qwen/settings.json", {"hooks": {"PreToolUse": groups}})
+    assert working(load("qwen")) == left
+
+
+@pytest.mark.parametrize(("shell", "program"), [("powershell", "powershell"), ("sh", "bash")])
+def test_a_hook_can_ask_for_powershell(project, shell, program):
+    write(project / ".qwen/settings.json", {"hooks": {"Stop": on("x", shell=shell)}})
+    assert QWEN.launch(load("qwen").entries[0], EventInfo("Stop"), here()).argv[0] == program

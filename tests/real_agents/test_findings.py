@@ -213,3 +213,14 @@ def test_copilot_takes_a_hooks_folder_as_it_is_written(make_rig, cwd):
     rig.run()
     assert ran(rig) == (cwd == "sub")
     assert ['"cwd"' in finding["message"] for finding in doctor(rig)] == [True] * (cwd != "sub")
+
+
+@pytest.mark.parametrize("name", ["guard", "other"])
+def test_qwen_loads_one_hook_of_a_name(make_rig, name):
+    rig = make_rig("qwen")
+    rig.set_hooks({"SessionStart": on("true", name="guard") + on("touch ran-it", name=name)})
+    rig.run()
+    assert ([each["code"] for each in doctor(rig)], ran(rig)) == (
+        ["hooks-shadowed"] * (name == "guard"),
+        name != "guard",
+    )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hookwhy.agents.base import Agent
-from hookwhy.model.hooks import AgentContext, HookEntry
+from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry
 from hookwhy.scripts.reading import SUFFIXES, as_launched, as_written, of_argv, program_words, script_index
 from hookwhy.scripts.start_failure import LATENT, MISREAD, FailureKind, StartFailure
 from hookwhy.scripts.start_walk import ANY_PROJECT, StartWalk
@@ -24,8 +24,10 @@ def hook_failures(agent: Agent, entry: HookEntry, context: AgentContext, cwd: st
     if entry.type != "command":
         return []
     if entry.options.get("shell") == "powershell":
-        is_there = any(shutil.which(name, path=context.env.get("PATH")) for name in ("pwsh", "powershell"))
-        return [] if is_there else [StartFailure(FailureKind.MISSING_PROGRAM, "pwsh")]
+        started = agent.launch(entry, EventInfo(entry.event), context).argv[0]
+        names = [started] if started == "powershell" else ["pwsh", "powershell"]
+        is_there = any(shutil.which(name, path=context.env.get("PATH")) for name in names)
+        return [] if is_there else [StartFailure(FailureKind.MISSING_PROGRAM, names[0])]
     is_source = cwd is None and _is_source(entry, context)
     used = AgentContext(ANY_PROJECT, context.env) if is_source else context
     script, shell_context = as_launched(agent, entry, used, cwd)

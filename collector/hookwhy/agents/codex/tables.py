@@ -11,29 +11,24 @@ from hookwhy.agents.codex.replies import READ_REPLIES
 from hookwhy.agents.common import patterns
 from hookwhy.agents.common.hook_table import Handler, HookTable, Origin, TableRules
 from hookwhy.agents.common.table_reader import read_table
-from hookwhy.agents.common.value_types import FLAG, OBJECT, TEXT, WHOLE, ValueType, one_of
+from hookwhy.agents.common.value_types import FLAG, OBJECT, TEXT, WHOLE, one_of, optional
 from hookwhy.agents.configured import ConfigIssue, ConfigIssueKind
 from hookwhy.settings.source import KeyPath
-
-
-def _optional(shape: ValueType) -> ValueType:
-    return ValueType(shape.words, lambda value: value is None or shape.accepts(value))
-
 
 RULES = TableRules(
     events=EVENTS,
     sets=SETS,
     types={"command": ("command",), "mcp_tool": ("server", "tool"), "prompt": (), "agent": ()},
     shapes={
-        "timeout": _optional(WHOLE),
+        "timeout": optional(WHOLE),
         "async": FLAG,
-        "onFailure": _optional(one_of("continue", "block")),
-        "statusMessage": _optional(TEXT),
-        "commandWindows": _optional(TEXT),
-        "additionalContextLimit": _optional(WHOLE),
+        "onFailure": optional(one_of("continue", "block")),
+        "statusMessage": optional(TEXT),
+        "commandWindows": optional(TEXT),
+        "additionalContextLimit": optional(WHOLE),
         "input": OBJECT,
     },
-    matcher=_optional(TEXT),
+    matcher=optional(TEXT),
     options=("onFailure", "async", "additionalContextLimit"),
     other_keys=("state", "managed_dir", "windows_managed_dir"),
     needs_prelude=True,

@@ -25,6 +25,10 @@ def one_of(*choices: str) -> ValueType:
     return ValueType(" or ".join(map(json.dumps, choices)), lambda value: value in choices)
 
 
+def optional(shape: ValueType) -> ValueType:
+    return ValueType(shape.words, lambda value: value is None or shape.accepts(value))
+
+
 ANYTHING = ValueType("anything", lambda _: True)
 TEXT = ValueType("a string", lambda value: isinstance(value, str))
 FLAG = ValueType("true or false", lambda value: isinstance(value, bool))

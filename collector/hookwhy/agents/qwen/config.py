@@ -12,7 +12,7 @@ from hookwhy.agents.common.fields import object_at, text_at
 from hookwhy.agents.common.hook_files import LoadedHooks, SettingsFile, in_force, recorded_arguments, settings_file
 from hookwhy.agents.common.hook_table import Handler, TableRules
 from hookwhy.agents.common.table_reader import read_table
-from hookwhy.agents.common.value_types import is_number
+from hookwhy.agents.common.value_types import TEXT, is_number, optional
 from hookwhy.agents.configured import ConfigIssue, ConfigIssueKind, HookConfig
 from hookwhy.agents.gemini.layout import (
     TOLERATED_IN_LAYERS,
@@ -27,14 +27,15 @@ from hookwhy.agents.gemini.layout import (
 from hookwhy.agents.qwen.closed_sets import SETS
 from hookwhy.agents.qwen.events import ALIASES, EVENTS, SHELL_TOOL
 from hookwhy.model.decisions import PermissionRule
-from hookwhy.model.hooks import AgentContext, EventInfo
+from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry
 from hookwhy.settings.source import FormatIssue
 
 RULES = TableRules(
     events=EVENTS,
     types={"command": ("command",), "http": ("url",), "prompt": ("prompt",)},
     shapes={},
-    options=("async",),
+    matcher=optional(TEXT),
+    options=("async", "shell"),
     group_options=("sequential",),
     other_keys=("enabled", "disabled", "notifications"),
     needs_prelude=True,
@@ -64,6 +65,7 @@ def fatal_issue(layer: SettingsFile) -> ConfigIssue | None:
 def load_checkout(context: AgentContext) -> HookConfig:
     hooks = LoadedHooks(plugins=extension_at(Path(context.project), LAYOUT.manifest))
     _read_extensions(hooks)
+    _skip_namesakes(hooks)
     return hooks.config()
 
 
@@ -76,6 +78,7 @@ def read_hooks(context: AgentContext) -> LoadedHooks:
     hooks.plugins = LAYOUT.extensions(context, hooks.files)
     _read_extensions(hooks)
     leave_out_unchosen(hooks, context)
+    _skip_namesakes(hooks)
     for fatal in filter(None, map(fatal_issue, layers)):
         hooks.switch_off(fatal, always=True)
     loss, kind = "its own hooks do not run", ConfigIssueKind.SWITCHED_OFF
@@ -109,6 +112,21 @@ def _read_extensions(hooks: LoadedHooks) -> None:
             inner = ("hooks",) if object_at(file.get("hooks")) is not None else ()
             table = read_table(file.get(*inner), file.origin(*inner), RULES)
             hooks.tables.append(extension_table(file, table.revise(_as_the_agent_reads_it)))
+
+
+def _skip_namesakes(hooks: LoadedHooks) -> None:
+    """Of the hooks of one scope, event and matcher that have one name, it loads the first."""
+    firsts: dict[object, HookEntry] = {}
+    for table in hooks.tables:
+        for entry in (each for each in table.entries if each.name and not each.off):
+            key = (entry.scope, entry.event, entry.matcher, entry.name, str(entry.options.get("sequential")))
+            if (first := firsts.setdefault(key, entry)).command != entry.command:
+                where = f"line {first.line}" if first.file == entry.file else first.file
+                cause = f'an earlier {entry.event} hook ({where}) has the same matcher and the name "{entry.name}"'
+                issue = ConfigIssue(
+                    ConfigIssueKind.SHADOWED, cause, "Give it a name of its own.", entry.file, entry.line
+                )
+                table.skip(issue, lambda handler: handler.entry is entry)
 
 
 def _as_the_agent_reads_it(handler: Handler) -> dict[str, object]:

@@ -29,7 +29,10 @@ def launch(entry: HookEntry, event: EventInfo, context: AgentContext) -> Launch:
         command = expand(entry.command, loaded)
     env = dict.fromkeys(FOLDER_VARIABLES, event.cwd or context.project)
     env |= {name: expand(value, loaded) for name, value in handler_table(entry, "env").items()}
-    return Launch(entry.argv("bash", command), env, sockets=True)
+    is_powershell = entry.options.get("shell") == "powershell"
+    return Launch(
+        ("powershell", "-Command", command) if is_powershell else entry.argv("bash", command), env, sockets=True
+    )
 
 
 def dotenv(context: AgentContext) -> dict[str, str]:

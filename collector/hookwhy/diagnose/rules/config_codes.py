@@ -27,7 +27,7 @@ CONFIG_ISSUES = {
         "not-trusted",
         "A hook or its folder has not been approved, so the agent skips it. A note where the agent has never run.",
     ),
-    ConfigIssueKind.SHADOWED: _rule("hooks-shadowed", "Another file, or a repeated key, replaces these hooks."),
+    ConfigIssueKind.SHADOWED: _rule("hooks-shadowed", "Another file, or a repeated key or name, replaces these hooks."),
     ConfigIssueKind.IGNORED_KEY: _rule(
         "ignored-key", "A key is misspelt, misplaced or another agent's, and does nothing.", Severity.WARNING
     ),
