@@ -397,3 +397,13 @@ def test_an_edit_of_the_payloads_folder_moves_the_hook(run, recorder, project, e
     recorder.store()
     (row,) = run("replay", "hook:pwd", "--command", "pwd", "--set", edit, "--yes", "--json").rows
     assert row["after"]["stdout"].strip() == row["cwd"] == folder.replace("project", str(project))
+
+
+@pytest.mark.parametrize(("matchers", "said"), [(["Edit"], "--command"), (["Bash"], None), (["Bash", "*"], "2 would")])
+def test_an_event_with_no_run_is_replayed_on_the_hook_that_matches_now(run, recorder, settings, matchers, said):
+    recorder.see(payload())
+    recorder.store()
+    settings(*((each, {"command": f"echo '{each}' >&2; exit 2"}) for each in matchers))
+    (event,) = run("events", "--json").rows
+    done = run("replay", event["id"], "--yes", "--json", code=1 if said else 0)
+    assert said in done.said if said else done.rows[0]["change"] == "newly blocked"

@@ -15,7 +15,6 @@ from hookwhy.store.read.replays import Replay, RunResult
 from hookwhy.store.records import Body, Event, Run, Session, pick_fields
 from hookwhy.util.classes import dataclass
 from hookwhy.util.errors import HookwhyError
-from hookwhy.util.text import SHORT_ID
 
 _SCRIPT = re.compile(r"[^\s'\"/;&|<>]+\.(?:sh|bash|zsh|py|[cm]?js|ts|rb|pl|php|lua)(?![^\s'\";&|<>])")
 _EVERY = 1 << 62
@@ -47,9 +46,7 @@ def select(db: sqlite3.Connection, words: Sequence[str], command: str | None, li
     if isinstance(record, Replay):
         record = find_by_id(db, [record.original])
     if isinstance(record, Event) and command is None:
-        if not (runs := runs_of(db, [record])[record.at]):
-            raise HookwhyError(f"no hook ran on event {record.id[:SHORT_ID]}; name one to try on it with --command")
-        return ReplaySet(runs, by_id=True)
+        return ReplaySet(runs_of(db, [record])[record.at] or [record], by_id=True)
     if isinstance(record, Run | Event):
         return ReplaySet([record], by_id=True)
     if record is not None and not isinstance(record, Session):

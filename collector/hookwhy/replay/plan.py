@@ -18,14 +18,14 @@ from hookwhy.model.payload import parse_payload
 from hookwhy.privacy.mask import Masker, is_masked
 from hookwhy.replay import editing
 from hookwhy.replay.current import edited_into, of_plugin, same_hooks, still_selected, successors
-from hookwhy.replay.firing import Invocation, can_run, entry_for, works_only_in_checkout
+from hookwhy.replay.firing import Invocation, can_run, entry_for, picked, works_only_in_checkout
 from hookwhy.replay.originals import Original, load_original
 from hookwhy.store.read.replays import Replay, RunResult
 from hookwhy.store.records import Event, Run
 from hookwhy.util.classes import dataclass
 from hookwhy.util.errors import HookwhyError
 from hookwhy.util.files import current_folder
-from hookwhy.util.text import duration, one_line
+from hookwhy.util.text import SHORT_ID, duration, one_line
 
 _NAME = re.compile(r"[\w.:-]{1,200}", re.ASCII)
 
@@ -73,8 +73,6 @@ class Planner:
     def plan(self, db: sqlite3.Connection, record: Run | Event, edits: Edits = NO_EDITS, chosen: bool = True) -> Plan:
         """A record that the user has `chosen`, and not a filter, is run even if its hook has left the settings."""
         self.check(edits)
-        if edits.command is None and isinstance(record, Event):
-            raise HookwhyError("an event has no command of its own; name the hook to try on it with --command")
         original = load_original(db, record, edits.command, self._remains)
         if isinstance(record, Run) and edits.command == record.command and self._remains(original):
             edits = replace(edits, command=None)  # an editor that was left as it was
@@ -82,6 +80,8 @@ class Planner:
         original = replace(original, event=replace(event, summary=whole_info(db, agent, event).summary))
         notes: list[str] = []
         context, cwd = self._context(agent, original, notes)
+        is_bare = edits.command is None and isinstance(record, Event)
+        added = self._picked_now(agent, original, context, notes) if is_bare else None
         draft = Replay(
             event=event.id,
             run=original.run.id if original.run else None,
@@ -101,7 +101,7 @@ class Planner:
                 raise _SkippedError(f"only {agent.title} can run its plugins")
             payload, edited = self._payload(original, edits, context, notes)
             info = self._read(agent, original, payload, context)
-            entry = self._entry(agent, original, edits.command, context, notes, chosen)
+            entry = added or self._entry(agent, original, edits.command, context, notes, chosen)
             is_checkouts = self._foreign and edits.command is None
             if is_checkouts and entry and (reason := works_only_in_checkout(agent, entry, context)):
                 raise _SkippedError(reason)
@@ -273,6 +273,20 @@ class Planner:
             notes.append(f"Its timeout is now {duration(new * 1000)}; it was {duration(old * 1000)}.")
         is_exec_form = entry.args is not None and entry.text == recorded
         return entry if is_exec_form else replace(entry, command=recorded, args=None)
+
+    def _picked_now(self, agent: Agent, original: Original, context: AgentContext, notes: list[str]) -> HookEntry:
+        """For an event on which no hook ran, return the one that today's settings give it."""
+        name = original.event.id[:SHORT_ID]
+        found = [] if self._foreign else picked(agent, self._configured(agent, context), original.event.info)
+        if len(found) > 1:
+            raise HookwhyError(
+                f"no hook ran on event {name}, and {len(found)} would now; name one with --command, "
+                f"or run them together with `hookwhy test --add {name}` and `hookwhy test`"
+            )
+        if not found or not can_run(found[0]):
+            raise HookwhyError(f"no hook ran on event {name}; name one to try on it with --command")
+        notes.append("No run was recorded on this event. This is the hook that the settings select for it now.")
+        return found[0]
 
     def _remains(self, original: Original) -> bool:
         """Whether the hook of a run is still configured. Of a bundle's hooks, that is not known."""

@@ -99,8 +99,7 @@ class ReplayScreen(RunningScreen):
                 lambda db: run_detail(db, original) if isinstance(original, Run) else event_detail(db, original)
             )
             self._offer_payload(detail.payload.text)
-            own = isinstance(original, Run) and not self.workspace.read_only
-            self._command.give(((await self._plan(Edits())).draft.command or "") if own else "", self._earlier.command)
+            self._command.give(await self._own_command(), self._earlier.command)
             if self._command.text:
                 parts += _plan_summary(await self._plan(self._edits()))
             else:
@@ -113,6 +112,17 @@ class ReplayScreen(RunningScreen):
             parts.append(prose(capitalised(str(error)), Tone.BAD))
         self.pane.show(Document("Replay", parts))
         self._shown = True
+
+    async def _own_command(self) -> str:
+        """The run's command or, for an event, that of the one hook that the settings select for it now."""
+        if self.workspace.read_only:
+            return ""
+        try:
+            return (await self._plan(Edits())).draft.command or ""
+        except HookwhyError:
+            if isinstance(self._record, Run):
+                raise
+            return ""
 
     def _offer_payload(self, recorded: str) -> None:
         if len(recorded) > _LARGEST_EDITABLE:
