@@ -32,7 +32,7 @@ FILES = {
         "mcpServers": SERVERS,
     },
     ".gemini/trustedFolders.json": {"/": "TRUST_FOLDER", "\0": "TRUST_PARENT", "\ud800": "DO_NOT_TRUST"},
-    ".gemini/extensions/e/gemini-extension.json": {"name": "e"},
+    ".gemini/extensions/e/gemini-extension.json": {"name": "e", "version": "1"},
     ".gemini/extensions/e/.gemini-extension-install.json": {"type": "link", "source": "/nowhere"},
     ".gemini/extensions/extension-enablement.json": {"e": {"overrides": ["!/*"]}},
     ".codex/hooks.json": {"hooks": {"PreToolUse": GROUPS}},

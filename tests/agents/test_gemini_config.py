@@ -24,7 +24,7 @@ def user(user_home):
 def test_hooks_come_from_every_source(settings, user, scratch):
     write(user / "settings.json", "// mine\n" + json.dumps({"hooks": {"AfterAgent": on("user")}}, indent=2))
     write(settings, {"hooks": {"BeforeTool": on(PRELUDE + "project", WITNESS, matcher="write_file", timeout=5000)}})
-    write(user / "extensions/lint/gemini-extension.json", {"name": "lint"})
+    write(user / "extensions/lint/gemini-extension.json", {"name": "lint", "version": "1"})
     write(user / "extensions/lint/hooks/hooks.json", {"hooks": {"AfterTool": on("extension")}})
     system = write(scratch / "system.json", {"hooks": {"SessionEnd": on("system")}})
     config = load("gemini", GEMINI_CLI_SYSTEM_SETTINGS_PATH=str(system))
@@ -104,7 +104,8 @@ def test_a_linked_extension_can_be_disabled_for_a_folder(project, user, user_hom
     source = user_home / "code"
     write(user / "extensions/lint/.gemini-extension-install.json", {"type": "link", "source": str(source)})
     write(
-        source / "gemini-extension.json", {"name": "lint", "mcpServers": {"db": {"command": "serve", "args": ["-q"]}}}
+        source / "gemini-extension.json",
+        {"name": "lint", "version": "1", "mcpServers": {"db": {"command": "serve", "args": ["-q"]}}},
     )
     write(source / "hooks/hooks.json", GUARD)
     write(user / "extensions/extension-enablement.json", {"lint": {"overrides": [f"!{project}/*"]}})

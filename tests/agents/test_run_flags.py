@@ -92,7 +92,7 @@ def test_codexs_overrides_need_approval_too(home, user_home, file):
 def test_only_the_named_extensions_are_loaded(home, user_home, name, words, expected):
     folder = user_home / f".{name}/extensions"
     for each in ("One", "two", "disabled"):
-        write(folder / each / f"{name}-extension.json", {"name": each})
+        write(folder / each / f"{name}-extension.json", {"name": each, "version": "1"})
         write(folder / each / "hooks/hooks.json", {"hooks": {"SessionStart": on(each)}})
     write(folder / "extension-enablement.json", {"disabled": {"overrides": ["!/*"]}})
     run = prepare(home, name, *words)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.hook_files import on
 from tests.support.stage import diagnosed, script
 from tests.support.twins import BASH, HERE, found, one
 
@@ -251,3 +252,12 @@ def test_settings_that_would_be_of_no_use(wrong, right, says):
     written.unlink()
     script(*right)
     assert diagnosed() == []
+
+
+def test_a_relative_path_is_fragile_in_codex_too():
+    def notes(path):
+        script(".codex/hooks.json", json.dumps({"hooks": {"Stop": on(f"sh {path}")}}))
+        return [each["message"] for each in diagnosed() if each["code"] == "relative-path"]
+
+    script("a.sh", QUIET[".sh"])
+    assert "started in a subfolder" in notes("./a.sh")[0] and not notes('"$(git rev-parse --show-toplevel)/a.sh"')

@@ -239,7 +239,7 @@ def test_a_cursor_plugin_in_a_marketplace():
     [
         ('notify = ["sh", "HOME/argument.sh"]', None),
         ('notify = ["sh", "HOME/stdin.sh"]', "its last argument"),
-        ('notify = ["sh", "~/argument.sh"]', "does not exist"),
+        ('notify = ["sh", "~/argument.sh"]', "no shell expands `~`"),
         ('notify = ["sh HOME/argument.sh"]', "cannot do its work"),
         ('notify = "HOME/argument.sh"', "does not start"),
         ('[tui]\nnotify = ["true"]', "inside [tui]"),

@@ -54,7 +54,7 @@ def test_a_hook_in_other_settings_is_removed_only_once_it_is(home, project, user
 def test_a_hook_of_an_extension_that_a_flag_turned_on_is_removed_only_once_it_is(home, project, user_home):
     extensions = user_home / ".gemini/extensions"
     write(extensions / "extension-enablement.json", {"lint": {"overrides": ["!/*"]}})
-    write(extensions / "lint/gemini-extension.json", {"name": "lint"})
+    write(extensions / "lint/gemini-extension.json", {"name": "lint", "version": "1"})
     file = write(extensions / "lint/hooks/hooks.json", {"hooks": {"BeforeAgent": on("lint.sh")}})
     for at, flags, runs in ((NOW - 10**9, ["-e", "lint"], [ran("lint.sh", 5)]), (NOW, [], [])):
         talk = Conversation(home, "gemini", project, f"session {at}", at)

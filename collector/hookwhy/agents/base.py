@@ -109,6 +109,7 @@ class Agent(ABC):
     batches_calls: ClassVar[bool] = False  # parallel calls share a key, and each hook sees them all before the next
     managed_first: ClassVar[tuple[Kind, ...]] = ()  # on these, a managed hook's block keeps all others from starting
     hooks_follow_cd: ClassVar[bool] = False  # hooks start in the folder that the model last moved to
+    hooks_start_below: ClassVar[bool] = False  # a session in a subfolder gets the project's hooks, and they start there
     mcp_env_key: ClassVar[str] = "env"  # where the entry of an MCP server has its variables
     joint_runs: ClassVar[str | None] = None  # a clause, for an agent whose hooks are code in it and share one run
     folder_flags: ClassVar[tuple[str, ...]] = ()  # options that have it work in another folder than it is started in

@@ -37,6 +37,10 @@ def hook_failures(agent: Agent, entry: HookEntry, context: AgentContext, cwd: st
     shell_context = replace(shell_context, variables={**agent.settings_variables(context), **shell_context.variables})
     roots = [used.project, *filter(None, [entry.plugin_root])]
     failures = list(dict.fromkeys(StartWalk(shell_context, roots).script(script)))
+    if entry.plugin_root and (own := agent.plugin_variable) and own not in shell_context.variables:
+        # Inside another variable's default, the agent may not have replaced it.
+        is_left = any(f":-${{{own}}}" in word for word in agent.launch(entry, EventInfo(entry.event), used).argv)
+        failures += [StartFailure(FailureKind.UNSET_VARIABLE, own, certain=False)] * is_left
     if is_source:
         failures = list(filter(None, (_in_any_project(each, entry, context) for each in failures)))
     failures = [each for each in failures if each.certain or each.name not in context.env]

@@ -77,9 +77,9 @@ def unset_variables(
         elif stem != name and stem == "ENV_FILE" and sets.variables is not None and not is_optional:
             yield UnsetVariable(name, "Set the variables before the agent starts.", *where)
         elif stem != name and _FOLDER.fullmatch(stem):
-            if sets.variables is not None and source.shell and not is_optional:
-                right = agent.plugin_variable if "PLUGIN" in stem and entries[0].plugin_root else agent.project_variable
-                yield UnsetVariable(name, f"Use ${right or '(git rev-parse --show-toplevel)'}.", *where)
+            fix = _folder_fix(agent, entries[0], name, source)
+            if fix and sets.variables is not None and source.shell and not is_optional:
+                yield UnsetVariable(name, fix, *where)
         elif is_field or _is_about_the_event(agent, name, stem, has_stdin, source):
             words = stem.lower().split("_")
             field = next(filter(None, (sent.nearest(("".join(words[n:]),)) for n in range(len(words)))), None)
@@ -90,6 +90,24 @@ def unset_variables(
             fix = "Read the JSON on stdin" + (f", as in `jq -r .{'.'.join(field)}`." if field else ".")
             blind = not has_stdin and (not is_optional or "TOOL" in name) and "SESSION" not in name
             yield UnsetVariable(name, fix, *where, blind, "stdin")
+
+
+def export_fix(agent: Agent, entry: HookEntry | None, name: str) -> str | None:
+    """How a script gets its plugin's folder, where the agent only puts that into the command's text."""
+    own = agent.plugin_variable
+    if not (own and entry and entry.plugin_root) or own in agent.closed_sets.plugin_variables or "PROJECT" in name:
+        return None
+    return f'Start the command with `export {name}="${{{own}}}";`.'
+
+
+def _folder_fix(agent: Agent, entry: HookEntry, name: str, source: ScriptText) -> str | None:
+    """None where the command's text gives the name its value."""
+    right = agent.plugin_variable if "PLUGIN" in name and entry.plugin_root else agent.project_variable
+    if not ("PLUGIN" in name and (export := export_fix(agent, entry, name))):
+        return f"Use ${right or '(git rev-parse --show-toplevel)'}."
+    if source.path:
+        return None if f"{name}=" in entry.command else export
+    return None if name == right and f"${{{name}}}" in source.text else f"Write `${{{right}}}`."
 
 
 def unset_under_nounset(agent: Agent, source: ScriptText, command: str) -> Iterator[tuple[str, int]]:

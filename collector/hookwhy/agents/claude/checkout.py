@@ -16,7 +16,7 @@ from hookwhy.model.hooks import AgentContext
 from hookwhy.settings.jsontree import json_in
 from hookwhy.settings.source import read_source
 
-_IS_FOR_CLAUDE = re.compile(r"CLAUDE_PLUGIN_ROOT|claude-code-settings\.json")  # a plugin needs no manifest
+_IS_FOR_CLAUDE = re.compile(r"CLAUDE_PLUGIN_ROOT(?!=)|claude-code-settings\.json")  # a plugin needs no manifest
 
 
 def checkout_plugins(context: AgentContext) -> list[ClaudePlugin]:

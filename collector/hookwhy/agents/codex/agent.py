@@ -47,6 +47,7 @@ class Codex(Agent):
     plugin_variable = "PLUGIN_ROOT"
     default_timeout_seconds = DEFAULT_TIMEOUT_SECONDS
     runs_identical_hooks = True
+    hooks_start_below = True
 
     read_event = lazy(".events:read_event")
     judge = lazy(".verdicts:judge", method=True)

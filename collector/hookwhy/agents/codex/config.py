@@ -1,5 +1,7 @@
 """Codex's hooks, from its system, user and project folders and its plugins."""
 
+import os
+import re
 from dataclasses import field, replace
 from functools import partial, reduce
 from pathlib import Path
@@ -7,7 +9,7 @@ from pathlib import Path
 from hookwhy.agents.codex import notify, permissions, places, tables, trust
 from hookwhy.agents.codex.flags import BYPASS_FLAG, OVERRIDES_KEY, merged
 from hookwhy.agents.common.checkouts import listed_folders, main_checkout
-from hookwhy.agents.common.fields import as_list, object_at, text_at
+from hookwhy.agents.common.fields import as_list, text_at
 from hookwhy.agents.common.hook_files import LoadedHooks, SettingsFile, in_force, recorded_arguments
 from hookwhy.agents.common.hook_table import Handler, HookTable
 from hookwhy.agents.common.options import option_values
@@ -19,6 +21,7 @@ from hookwhy.util.classes import dataclass
 from hookwhy.util.text import one_line
 
 _MANIFESTS = (".codex-plugin/plugin.json", ".claude-plugin/plugin.json")
+_DEFAULT_FILE = "./hooks/hooks.json"
 _FATAL = ", so Codex does not start"
 
 
@@ -157,17 +160,43 @@ def _read_plugin(hooks: CodexHooks, plugin: str, root: Path) -> None:
     """Read a plugin's hooks from the files that its manifest lists, the manifest itself, or the default file."""
     if not (manifest := next(filter(None, [hooks.open(root / name, "plugin", root) for name in _MANIFESTS]), None)):
         return
-    declared = manifest.get("hooks") or "hooks/hooks.json"
-    for index, item in enumerate(as_list(declared)):
-        if isinstance(item, str) and (file := hooks.open(root / item, "plugin", root)):
+    declared = manifest.get("hooks")
+    items = [] if declared is None else list(enumerate(as_list(declared)))
+    usable = [(index, item) for index, item in items if isinstance(item, dict) or _is_plugin_path(item)]
+    for _, item in items:
+        if isinstance(item, str) and (issue := _path_issue(manifest, root, item, not usable)):
+            hooks.tables.append(HookTable(issues=[issue]))
+    for index, item in usable or [(0, _DEFAULT_FILE)]:
+        if isinstance(item, dict):
+            where: KeyPath = ("hooks", index) if isinstance(declared, list) else ("hooks",)
+            key, table = f"plugin.json#hooks[{index}]", _table(manifest, *where, "hooks")
+            if not table.handlers and (outside := _table(manifest, *where)).entries:
+                cause, fix = 'the events are not inside a second "hooks"', 'Write "hooks": {"hooks": {…}}.'
+                table = HookTable(outside.handlers).skip(manifest.issue(ConfigIssueKind.BAD_SHAPE, cause, fix, *where))
+        elif file := hooks.open(root / item, "plugin", root):
             key, table = item.removeprefix("./"), _json_table(file)
-        elif object_at(item):
-            where: KeyPath = ("hooks", index, "hooks") if isinstance(declared, list) else ("hooks", "hooks")
-            key, table = f"plugin.json#hooks[{index}]", _table(manifest, *where)
         else:
             continue
         table.revise(lambda _: {"unseen": "it belongs to a plugin, whose hooks only `hookwhy run` records"})
         hooks.add(f"{plugin}:{key}", "plugin", table)
+
+
+def _is_plugin_path(item: object) -> bool:
+    return isinstance(item, str) and item.startswith("./") and ".." not in Path(item).parts
+
+
+def _path_issue(manifest: SettingsFile, root: Path, item: str, reads_default: bool) -> ConfigIssue | None:
+    own = os.path.normpath(re.sub(r"^\$\{?\w*PLUGIN_ROOT\}?/", "", item))
+    if not item or (reads_default and f"./{own}" == _DEFAULT_FILE):
+        return None
+    if not _is_plugin_path(item):
+        cause = f"Codex ignores the hooks path {one_line(item, 80)}, which has to start with ./ and have no .. in it"
+        fix = "Move the file into the plugin." if own.startswith(("/", "..")) else f'Write "./{own}".'
+    elif not os.path.lexists(root / item):
+        cause, fix = f"the hooks file {one_line(item, 80)} does not exist", "Restore it, or correct the path."
+    else:
+        return None
+    return manifest.issue(ConfigIssueKind.UNREADABLE, cause, fix, "hooks")
 
 
 def _apply_switches(hooks: CodexHooks) -> None:

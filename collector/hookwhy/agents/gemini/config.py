@@ -13,7 +13,7 @@ from hookwhy.agents.configured import ConfigIssue, ConfigIssueKind, HookConfig
 from hookwhy.agents.gemini import permissions
 from hookwhy.agents.gemini.closed_sets import SETS
 from hookwhy.agents.gemini.events import EVENTS
-from hookwhy.agents.gemini.layout import TOLERATED_IN_LAYERS, UNREAD, extension_at, extension_table, leave_out_unchosen
+from hookwhy.agents.gemini.layout import TOLERATED_IN_LAYERS, UNREAD, extension_at, leave_out_unchosen
 from hookwhy.agents.gemini.places import LAYOUT, distrust
 from hookwhy.model.hooks import AgentContext
 from hookwhy.settings.jsontree import JsonDocument, Node
@@ -43,7 +43,7 @@ def load_checkout(context: AgentContext) -> HookConfig:
 def _read_extensions(hooks: LoadedHooks) -> None:
     for extension in hooks.plugins:
         if file := hooks.open(extension.root / "hooks" / "hooks.json", "extension", extension.root):
-            hooks.tables.append(extension_table(file, file.table(RULES).revise(_as_the_agent_reads_it)))
+            hooks.tables.append(LAYOUT.extension_table(file, file.table(RULES).revise(_as_the_agent_reads_it)))
 
 
 def read_hooks(context: AgentContext) -> LoadedHooks:

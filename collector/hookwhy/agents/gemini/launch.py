@@ -14,7 +14,7 @@ from hookwhy.agents.common.environment import HookCall, handler_table, read_dote
 from hookwhy.agents.common.fields import list_at, text_at
 from hookwhy.agents.common.hook_files import in_force
 from hookwhy.agents.gemini.events import FOLDER_VARIABLES
-from hookwhy.agents.gemini.layout import extension_variables
+from hookwhy.agents.gemini.layout import extension_variables, fill_in
 from hookwhy.agents.gemini.places import LAYOUT
 from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry
 from hookwhy.settings.jsontree import json_in
@@ -31,7 +31,10 @@ def expand(command: str, loaded: Mapping[str, str], own: Mapping[str, str]) -> s
         found = loaded.get(match[1] or match[2])
         return match[0] if found is None and match[3] is None else found or match[3] or ""
 
-    command = _VARIABLE.sub(value, command)
+    return _with_own(_VARIABLE.sub(value, command), own)
+
+
+def _with_own(command: str, own: Mapping[str, str]) -> str:
     for name, text in own.items():
         command = command.replace(f"${name}", _quote(text))
     return command
@@ -51,10 +54,13 @@ def launch(entry: HookEntry, event: EventInfo, context: AgentContext) -> Launch:
         own["GEMINI_PLANS_DIR"] = plans
     # Its own variables are set only for the hook, so they have no value yet when settings are loaded.
     loaded = {name: value for name, value in context.env.items() if name not in own}
-    if entry.plugin_root:
-        loaded |= extension_variables(entry.plugin_root, context)
-    env = own | {name: expand(value, loaded, {}) for name, value in handler_table(entry, "env").items()}
-    return Launch(entry.argv("bash", expand(entry.command, loaded, own)), env, sockets=True)
+
+    def load(text: str) -> str:
+        root = entry.plugin_root
+        return fill_in(text, extension_variables(root, context)) if root else expand(text, loaded, {})
+
+    env = own | {name: load(value) for name, value in handler_table(entry, "env").items()}
+    return Launch(entry.argv("bash", _with_own(load(entry.command), own)), env, sockets=True)
 
 
 def dotenv(context: AgentContext) -> dict[str, str]:

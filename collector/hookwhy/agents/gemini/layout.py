@@ -3,7 +3,7 @@
 import fnmatch
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from hookwhy.agents.common.fields import list_at, members_at, text_at
@@ -26,6 +26,7 @@ from hookwhy.shell.programs import program_index
 from hookwhy.util.classes import dataclass
 
 TOLERATED_IN_LAYERS = (FormatIssue.COMMENT, FormatIssue.DUPLICATE_KEY, FormatIssue.NOT_UTF8)
+_TOLERATED_IN_EXTENSIONS = (FormatIssue.DUPLICATE_KEY, FormatIssue.NOT_UTF8)
 UNREAD = ("hooks.json", "hooks/hooks.json", "settings.local.json")  # beside settings.json
 
 
@@ -39,6 +40,8 @@ class FolderLayout:
     manifest: str  # of an extension
     user_folder: Callable[[AgentContext], Path]
     home: Callable[[AgentContext], Path]  # a project here has no settings of its own
+    name_marks: str = "-"  # what an extension's name may have besides letters and digits
+    needs_version: bool = True
 
     def settings(self, context: AgentContext, scope: str) -> Path:
         return (self.user_folder(context) if scope == "user" else Path(context.project, self.folder)) / "settings.json"
@@ -79,6 +82,23 @@ class FolderLayout:
             for each in found
             if each.name.lower() in chosen or _is_enabled(list_at(enablement, each.name, "overrides"), context.project)
         ]
+
+    def extension_table(self, file: SettingsFile, table: HookTable) -> HookTable:
+        """The hooks of an extension's file, which are lost if that file or the manifest is not accepted."""
+        table.revise(lambda _: {"unseen": "it belongs to an extension, whose hooks only `hookwhy run` records"})
+        manifest = settings_file(Path(file.plugin_root or "", self.manifest), file.scope)
+        issue = file.unreadable(*_TOLERATED_IN_EXTENSIONS) or (manifest and table.entries and self._refusal(manifest))
+        return table.drop(issue) if issue else table
+
+    def _refusal(self, manifest: SettingsFile) -> ConfigIssue | None:
+        kind, foreign = ConfigIssueKind.BAD_SHAPE, f"[^a-zA-Z0-9{re.escape(self.name_marks)}]+"
+        if re.search(foreign, name := str(manifest.get("name"))):
+            cause = f"an extension's name may have only letters, digits and `{self.name_marks}`"
+            valid = re.sub(foreign, "-", name).strip("-")
+            return manifest.issue(kind, cause, f'Write "name": "{valid}".', "name")
+        if self.needs_version and not manifest.get("version"):
+            return manifest.issue(kind, 'the extension has no "version"', 'Add "version": "1.0.0".')
+        return manifest.unreadable(*_TOLERATED_IN_EXTENSIONS)
 
 
 def extension_sources(argv: Sequence[str]) -> list[str]:
@@ -124,11 +144,6 @@ def checks_trust(layers: Sequence[SettingsFile]) -> object:
     return in_force([layer for layer in layers if layer.scope != "project"], "security", "folderTrust", "enabled")[1]
 
 
-def extension_table(file: SettingsFile, table: HookTable) -> HookTable:
-    table.revise(lambda _: {"unseen": "it belongs to an extension, whose hooks only `hookwhy run` records"})
-    return table.drop(issue) if (issue := file.unreadable(FormatIssue.DUPLICATE_KEY, FormatIssue.NOT_UTF8)) else table
-
-
 def extension_at(root: Path, manifest_name: str) -> list[Plugin]:
     """The extension whose source is in this folder, if there is one."""
     manifest = json_in(root / manifest_name)
@@ -138,6 +153,11 @@ def extension_at(root: Path, manifest_name: str) -> list[Plugin]:
 def extension_variables(root: str, context: AgentContext) -> dict[str, str]:
     """The variables that the agent expands in an extension's files."""
     return {PLUGIN_VARIABLE: root, "workspacePath": context.project, "/": "/", "pathSeparator": "/"}
+
+
+def fill_in(text: str, variables: Mapping[str, str]) -> str:
+    """Replace an extension's variables, which count only in braces and with no default."""
+    return re.sub(r"\$\{(.*?)\}", lambda found: variables.get(found[1], found[0]), text)
 
 
 def _is_enabled(overrides: list[object], project: str) -> bool:

@@ -20,7 +20,8 @@ from hookwhy.agents.gemini.layout import (
     FolderLayout,
     checks_trust,
     extension_at,
-    extension_table,
+    extension_variables,
+    fill_in,
     leave_out_unchosen,
     untrusted_folder,
 )
@@ -50,7 +51,9 @@ def _user_folder(context: AgentContext) -> Path:
     return Path(context.env.get("QWEN_HOME") or context.home / ".qwen")
 
 
-LAYOUT = FolderLayout(".qwen", "QWEN_CODE", _SYSTEM, "qwen-extension.json", _user_folder, lambda context: context.home)
+LAYOUT = FolderLayout(
+    ".qwen", "QWEN_CODE", _SYSTEM, "qwen-extension.json", _user_folder, lambda context: context.home, "-_.", False
+)
 
 
 def is_in_use(context: AgentContext) -> bool:
@@ -64,7 +67,7 @@ def fatal_issue(layer: SettingsFile) -> ConfigIssue | None:
 
 def load_checkout(context: AgentContext) -> HookConfig:
     hooks = LoadedHooks(plugins=extension_at(Path(context.project), LAYOUT.manifest))
-    _read_extensions(hooks)
+    _read_extensions(hooks, context)
     _skip_namesakes(hooks)
     return hooks.config()
 
@@ -76,7 +79,7 @@ def read_hooks(context: AgentContext) -> LoadedHooks:
         hooks.tables += [layer.table(RULES).revise(_as_the_agent_reads_it), layer.events_outside_hooks(RULES)]
         hooks.rules += layer.listed_rules()
     hooks.plugins = LAYOUT.extensions(context, hooks.files)
-    _read_extensions(hooks)
+    _read_extensions(hooks, context)
     leave_out_unchosen(hooks, context)
     _skip_namesakes(hooks)
     for fatal in filter(None, map(fatal_issue, layers)):
@@ -103,15 +106,17 @@ def rule_covers(rule: PermissionRule, call: EventInfo) -> bool | None:
     return meets_condition(name + bracket + pattern, replace(call, tool=name), {}) or None
 
 
-def _read_extensions(hooks: LoadedHooks) -> None:
+def _read_extensions(hooks: LoadedHooks, context: AgentContext) -> None:
     for root in (extension.root for extension in hooks.plugins):
         file = settings_file(root / LAYOUT.manifest, "extension", root)
-        if not object_at(declared := file and file.get("hooks")):
-            file = hooks.open(root / (text_at(declared) or "hooks/hooks.json"), "extension", root)
+        if object_at(declared := file and file.get("hooks")) is None:
+            named = fill_in(text_at(declared) or "", extension_variables(str(root), context))
+            files = (hooks.open(root / name, "extension", root) for name in (named, "hooks/hooks.json") if name)
+            file = next(filter(None, files), None)
         if file:
             inner = ("hooks",) if object_at(file.get("hooks")) is not None else ()
             table = read_table(file.get(*inner), file.origin(*inner), RULES)
-            hooks.tables.append(extension_table(file, table.revise(_as_the_agent_reads_it)))
+            hooks.tables.append(LAYOUT.extension_table(file, table.revise(_as_the_agent_reads_it)))
 
 
 def _skip_namesakes(hooks: LoadedHooks) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hookwhy.agents.base import Launch
 from hookwhy.agents.common.environment import HookCall, expander, handler_table, read_dotenv
-from hookwhy.agents.gemini.layout import extension_variables
+from hookwhy.agents.gemini.layout import extension_variables, fill_in
 from hookwhy.agents.qwen.config import LAYOUT
 from hookwhy.agents.qwen.events import FOLDER_VARIABLES
 from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry
@@ -21,14 +21,16 @@ def plugin_variables(root: str, context: AgentContext) -> dict[str, str]:
 
 def launch(entry: HookEntry, event: EventInfo, context: AgentContext) -> Launch:
     loaded = {name: value for name, value in context.env.items() if name not in _LEFT_FOR_BASH}
-    if entry.plugin_root:
-        command = entry.command.replace("${CLAUDE_PLUGIN_ROOT}", entry.plugin_root)
-        if entry.file.endswith(LAYOUT.manifest):
-            command = expand(command, loaded | plugin_variables(entry.plugin_root, context))
-    else:
-        command = expand(entry.command, loaded)
+    root = entry.plugin_root
+
+    def load(text: str) -> str:
+        if root and not entry.file.endswith(LAYOUT.manifest):
+            return text
+        return expand(fill_in(text, plugin_variables(root, context)) if root else text, loaded)
+
+    command = load(entry.command.replace("${CLAUDE_PLUGIN_ROOT}", root) if root else entry.command)
     env = dict.fromkeys(FOLDER_VARIABLES, event.cwd or context.project)
-    env |= {name: expand(value, loaded) for name, value in handler_table(entry, "env").items()}
+    env |= {name: load(value) for name, value in handler_table(entry, "env").items()}
     is_powershell = entry.options.get("shell") == "powershell"
     return Launch(
         ("powershell", "-Command", command) if is_powershell else entry.argv("bash", command), env, sockets=True

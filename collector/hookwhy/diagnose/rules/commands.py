@@ -28,6 +28,7 @@ from hookwhy.scripts.issues import (
 )
 from hookwhy.scripts.reading import SUFFIXES, read_script, script_paths
 from hookwhy.scripts.start_failure import LATENT, FailureKind, StartFailure
+from hookwhy.scripts.variables import export_fix
 
 
 def _rule(code: str, summary: str) -> Rule:
@@ -230,10 +231,13 @@ def describe_failure(
             return Issue(failure.kind, cause, f"Write it as `{form}`." if form else "Put the path in double quotes.")
         case FailureKind.UNSET_VARIABLE:
             cause = f"{agent.title} does not set ${failure.name}{where} for it"
-            return Issue(failure.kind, cause, f"Start the path like this: {_anchored(agent, entry, '…')}.")
+            fix = (where and export_fix(agent, entry, failure.name)) or ""
+            return Issue(failure.kind, cause, fix or f"Start the path like this: {_anchored(agent, entry, '…')}.")
     started = f"the hook was started in {quoted(cwd, 200)}" if cwd else "hooks start wherever the model last did `cd`"
     if failure.kind is FailureKind.OTHER_FOLDER and not cwd:
         started = "the hook starts in another"
+    elif agent.hooks_start_below and not cwd:
+        started = "a session that is started in a subfolder starts its hooks there"
     cause = f"{name} is right only from the project's folder, and {started}"
     return Issue(failure.kind, cause, f"Write {_anchored(agent, None, os.path.normpath(failure.name))}.")
 
@@ -272,7 +276,8 @@ def _left_as_written(
         return None
     if left[0] in entry.text and entry.args is not None:
         keys = '"exec" and "args"' if "exec" in entry.options else '"args"'
-        return f"no shell expands `{left[0]}` in it", f'Remove {keys}, and write the whole command line in "command".'
+        fix = f'Remove {keys}, and write the whole command line in "command".'
+        return f"no shell expands `{left[0]}` in it", fix if entry.event in agent.events else "Write the full path."
     if text.startswith("/~/") and os.path.exists(context.env.get("HOME", "") + text[2:]):
         return "the shell does not expand `~` in quotes", f'Write `"$HOME{text[2:]}"`.'
     return None

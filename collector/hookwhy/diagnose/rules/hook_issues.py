@@ -270,7 +270,7 @@ def _severity(agent: Agent, entry: HookEntry, context: AgentContext, failure: St
     if failure.kind in (FailureKind.NOT_IN_PLUGIN, FailureKind.OUTSIDE_PLUGIN):  # it works in the author's checkout
         return None if failure.probed or failure.replaced else Severity.WARNING
     if failure.kind is FailureKind.RELATIVE_PATH:
-        return Severity.INFO if agent.hooks_follow_cd and failure.certain else None
+        return Severity.INFO if (agent.hooks_follow_cd or agent.hooks_start_below) and failure.certain else None
     if failure.kind is FailureKind.UNQUOTED_VARIABLE:
         return Severity.INFO
     if failure.certain and _is_for_windows(failure.name):
