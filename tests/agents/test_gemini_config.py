@@ -6,6 +6,7 @@ import pytest
 from hookwhy import agents
 from hookwhy.model.hooks import EventInfo
 from tests.support.hook_files import PRELUDE, WITNESS, here, issues, load, on, working, write
+from tests.support.stage import diagnosed
 
 GEMINI = agents.get("gemini")
 GUARD = {"hooks": {"BeforeTool": on("guard")}}
@@ -127,3 +128,11 @@ def test_run_says_how_to_get_the_hooks_until_they_are_attached(settings, home):
     assert "hookwhy install gemini" in GEMINI.prepare_run(["gemini"], here(), home).notes[0]
     write(settings, {"hooks": {"SessionStart": on(WITNESS)}})
     assert GEMINI.prepare_run(["gemini"], here(), home).notes == ()
+
+
+@pytest.mark.parametrize(
+    ("timeout", "says"), [("30s", '"timeout": "30s" for 1 ms'), (0, '"timeout": 0 for'), ("9000", "")]
+)
+def test_a_timeout_that_it_cannot_use_is_quoted_as_written(settings, timeout, says):
+    write(settings, {"hooks": {"BeforeTool": on("true", timeout=timeout)}})
+    assert [says in each["message"] for each in diagnosed()] == [True] * bool(says)

@@ -84,6 +84,8 @@ def _as_the_agent_reads_it(handler: Handler) -> dict[str, object]:
         # The value goes to a JavaScript timer, which reads digits in quotes and takes anything else for 1 ms.
         digits = isinstance(timeout, str) and timeout.strip().isdecimal() and len(timeout) < 10
         changes["timeout_seconds"] = max(int(timeout) if digits else 1, 1) / 1000
+        if changes["timeout_seconds"] == 0.001:
+            changes["options"] = {**entry.options, "timeout": timeout}
     if not entry.command:
         changes["off"] = entry.off or "its command is empty"
     return changes

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from hookwhy.agents.base import Agent
+from hookwhy.agents.common.value_types import show_value
 from hookwhy.diagnose.rule import Rule
 from hookwhy.diagnose.wording import command_line, hook_name
 from hookwhy.model.hooks import Finding, HookEntry, Severity
@@ -33,6 +34,9 @@ def unit_issue(agent: Agent, entry: HookEntry, timed_out: bool = False) -> Issue
         return None
     written = round(seconds / agent.timeout_unit_seconds, 3)
     if agent.timeout_unit_seconds < 1:
+        if "timeout" in entry.options:  # kept only where the agent cannot use it
+            cause = f'{agent.title} takes "timeout": {show_value(entry.options["timeout"])} for {written:g} ms'
+            return Issue(TimeoutIssue.UNIT, cause, 'Remove it, or give it in milliseconds, as in "timeout": 30000.')
         if seconds > _SUSPECT_SECONDS and not (timed_out and seconds < 1 and written % 60 == 0):
             return None
         cause = f'"timeout": {written:g} is in milliseconds in {agent.title}'
