@@ -334,3 +334,24 @@ def test_a_hook_that_is_killed_long_before_its_timeout_did_not_reach_it(configur
     recorder.store()
     (finding,) = printed("log")[0]["findings"]
     assert finding["message"].startswith(f"`guard` was killed {said}") and finding["fix"].startswith(fix)
+
+
+@pytest.mark.parametrize(
+    ("active", "then", "effect"),
+    [
+        ("-++++++++", "SessionEnd", "proceeded"),
+        ("-+++++++", "SessionEnd", "blocked"),
+        ("-+++-++++", "SessionEnd", "blocked"),
+        ("-++++++++", "UserPromptSubmit", "blocked"),
+    ],
+)
+def test_copilot_ignores_the_ninth_refusal_of_a_turns_end(configure, active, then, effect):
+    recorder, sent = configure("copilot", {"Stop": on("again")}), {"session_id": "s", "cwd": os.getcwd()}
+    for number, each in enumerate(active):
+        stop = sent | {"hook_event_name": "Stop", "stop_hook_active": each == "+", "timestamp": number + 1}
+        recorder.run(stop, "again", stdout='{"decision": "block", "reason": "Again"}')
+        recorder.see(stop, after_ms=20)
+    for name in dict.fromkeys((then, "SessionEnd")):
+        recorder.see(sent | {"hook_event_name": name})
+    recorder.store()
+    assert [run["effect"] for run in printed("log")] == ["blocked"] * (len(active) - 1) + [effect]

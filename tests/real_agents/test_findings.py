@@ -224,3 +224,14 @@ def test_qwen_loads_one_hook_of_a_name(make_rig, name):
         ["hooks-shadowed"] * (name == "guard"),
         name != "guard",
     )
+
+
+@pytest.mark.parametrize(("agent", "cap"), [("copilot", None), ("qwen", None), ("qwen", "20")])
+def test_only_the_refusals_of_a_turns_end_that_were_obeyed_are_blocks(make_rig, agent, cap):
+    rig = make_rig(agent)
+    rig.env |= {"QWEN_CODE_STOP_HOOK_BLOCK_CAP": cap} if cap else {}
+    result = record(rig, {"Stop": on(f"echo >>turns; [ $(wc -l <turns) -gt 10 ] || {BLOCK}")})
+    *obeyed, last = rig.rows("log")
+    assert [run["model_saw"] for run in obeyed] == ["Not that"] * (len(result.model_requests) - 1)
+    assert (last["effect"], last["model_saw"]) == ("proceeded", None)
+    assert ("stop-block-limit" in [finding["code"] for finding in last["findings"]]) == (not cap)

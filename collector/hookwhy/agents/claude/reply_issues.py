@@ -52,7 +52,7 @@ def in_background(name: str, output: ParsedReply, outcome: Outcome) -> tuple[Rep
     if meant not in BLOCKS or not (name in EVENTS and EVENTS[name].can_block):
         return ()
     fix = 'Remove "async" from the hook, in its settings entry or in its first line of output.'
-    detail = "the hook runs in the background, so nothing waits for it"
+    detail = "nothing waits for a hook that runs in the background"
     return (ReplyIssue(ReplyIssueKind.CANNOT_BLOCK, detail, fix, meant=meant),)
 
 

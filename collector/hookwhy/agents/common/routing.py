@@ -81,6 +81,7 @@ class Routing:
     shows_failures = True  # the user sees the stderr of a hook that failed
     reads_stderr = False  # as the reply, where stdout is empty
     stops_after_call = False  # told to stop before a call, the agent first goes through with that call
+    stop_limit = 0  # in a row of refusals of a turn's end, the one that it ignores without recording that
     cancel_a_stop: tuple[Grounds, ...] = ()  # after these refusals, the agent goes on although a hook told it to stop
 
     def __init__(self, agent: Agent) -> None:

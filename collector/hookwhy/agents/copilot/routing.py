@@ -16,6 +16,7 @@ _LAST_WINS = (Kind.PROMPT, Kind.PERMISSION, Kind.STOP, Kind.SUBAGENT_STOP)
 class CopilotRouting(Routing):
     overruling = "the last hook that gives a decision"
     shows_failures = False
+    stop_limit = 9
 
     def overruled(self, event: EventInfo, replies: Sequence[HookReply]) -> list[int]:
         if self.agent.spec(event.name).kind not in _LAST_WINS:

@@ -17,6 +17,7 @@ class QwenRouting(Routing):
     overruling = 'the last hook in the settings that gives a "permissionDecision"'
     shows_failures = False
     reads_stderr = True
+    stop_limit = 8
 
     def overruled(self, event: EventInfo, replies: Sequence[HookReply]) -> list[int]:
         """Before a tool call, a later `allow` cancels a deny, and any `allow` cancels a block or an exit 2."""

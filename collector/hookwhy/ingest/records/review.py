@@ -13,6 +13,7 @@ from hookwhy.diagnose.results import is_conclusive
 from hookwhy.diagnose.rules import decisions
 from hookwhy.diagnose.rules.events import DID_NOT_FIRE, expected, unenforced, unfired, with_call_result
 from hookwhy.diagnose.rules.sessions import session_findings
+from hookwhy.diagnose.stop_limit import is_past_limit
 from hookwhy.ingest.batch import Batch
 from hookwhy.ingest.records.resolution import record_decision
 from hookwhy.ingest.records.silencing import apply_silences, reindex, set_findings
@@ -107,6 +108,10 @@ def _review(batch: Batch, session: Session, event: Event, present: int) -> int |
     runs, is_over = runs_of(db, [event])[event.at], session.state is not SessionState.LIVE
     settles_at = _settles_at(runs, event)
     is_settled = is_over or after.has_result or present >= settles_at or reviews.turn_has_ended(batch, event)
+    if is_settled and not event.decision and is_past_limit(db, agent, event, settles_at - _WAIT):
+        record_decision(batch, agent, event.at, Decision(Grounds.BLOCK_LIMIT))
+        event = event_at(db, event.at) or event
+        runs = runs_of(db, [event])[event.at]
     findings = list(unenforced(agent, event, runs, after))
     missing = list(unfired(db, agent, event, runs)) if is_settled else []
     if missing and is_conclusive(db, event):

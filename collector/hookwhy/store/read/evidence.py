@@ -86,6 +86,13 @@ def turn_ends(db: sqlite3.Connection, session: int, limit: int) -> list[BriefEve
     return [BriefEvent(*row) for row in db.execute(query, (session, limit))][::-1]
 
 
+def stop_payloads(db: sqlite3.Connection, event: Event, limit: int) -> list[int | None]:
+    """Return the payloads of this stop event and of the same agent's before it, latest first."""
+    query = """SELECT payload FROM events INDEXED BY turn_ends WHERE session = ? AND kind IN ('stop', 'subagent_stop')
+        AND kind = 'stop' AND subagent IS ? AND at <= ? ORDER BY at DESC LIMIT ?"""
+    return [row[0] for row in db.execute(query, (event.session, event.subagent, event.at, limit))]
+
+
 def has_tool_call_between(db: sqlite3.Connection, session: int, start: int, end: int) -> bool:
     query = "SELECT 1 FROM events WHERE session = ? AND at BETWEEN ? AND ? AND kind = 'pre_tool'"
     return db.execute(query, (session, start, end)).fetchone() is not None

@@ -35,6 +35,7 @@ def changed_events(tx: Transaction, since: int) -> Iterator[ChangedEvent]:
         (SELECT count(DISTINCT entry) FROM runs WHERE event = events.at),
         kind = 'pre_tool' AND (effect IN ('blocked', 'stopped', 'unknown', 'asked') OR EXISTS (SELECT 1 FROM runs
             WHERE event = events.at AND coalesce(runs.findings, runs.muted, updated_input) NOT NULL))
+            OR kind = 'stop' AND effect = 'blocked'
         FROM events INDEXED BY events_by_ingestion CROSS JOIN sessions ON num = session WHERE events.ingested > ?"""
     return map(ChangedEvent._make, tx.db.execute(query, (since,)))
 
