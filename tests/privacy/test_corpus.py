@@ -52,3 +52,20 @@ def test_the_middle_of_long_output_is_left_out_and_its_ends_are_searched():
     shown = as_lengths(text, find_echoes(text, [Phrases(3, [private])]))
     assert shown.startswith("first: <30 characters>. ok ") and shown.endswith("ok last: <30 characters>.")
     assert "quarterly" not in shown and len(shown) < 3 * EDGE
+
+
+@pytest.mark.parametrize(
+    ("text", "is_secret"),
+    [
+        ("export JIRA_PAT=§", True),
+        ('{"env": {"AZURE_DEVOPS_EXT_PAT": "§"}}', True),
+        ("tool --org_pat §", True),
+        ('EMAIL_PAT = r"[a-z0-9]+@[a-z0-9]+\\.[a-z]{2,8}"', False),
+        ("NAME_PAT=test_something_long_enough", False),
+        ("file_path=§", False),
+    ],
+)
+def test_a_personal_access_token_is_told_from_a_pattern(text, is_secret):
+    secret = "nzk4ODg2mjq3/dk+wotqyoebc7yk"
+    for form in forms(text.replace("§", secret)):
+        assert mask(form)[0] == (form.replace(secret, MARK) if is_secret else form)

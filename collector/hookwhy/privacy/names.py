@@ -11,11 +11,12 @@ from hookwhy.privacy.edits import MARK, Edit
 class Named(Enum):
     PASSWORD = auto()  # may be any word or number
     TOKEN = auto()  # made by a machine, and the word has other meanings in code
+    LONG_TOKEN = auto()  # the name may mean a pattern too, so the value must be one long word
     HEADER = auto()  # a scheme, then the credentials
     COOKIE = auto()
 
 
-_HINTS = ("pass", "pwd", "_pw", "secret", "token", "key", "credential", "auth", "cookie", "_salt")
+_HINTS = ("pass", "pwd", "_pw", "secret", "token", "key", "credential", "auth", "cookie", "_salt", "_pat")
 
 _HINT = re.compile("|".join(_HINTS))
 _PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
@@ -29,6 +30,7 @@ _ENDINGS = (
         re.compile(r"(?:pass_?(?:word|phrase|code)|passwd|(?:^|_|ssh|store|key|db|admin|smtp)pass|_pwd?|secret)$"),
     ),
     (Named.TOKEN, re.compile(rf"(?:token|(?:{_KEY_KINDS})_?key|api_?keys|credentials?|(?:^|_)auth|_salt)$")),
+    (Named.LONG_TOKEN, re.compile(r"_pat$")),
     (Named.HEADER, re.compile(r"authorization$")),
     (Named.COOKIE, re.compile(r"(?:^|_)cookie$")),
 )
@@ -157,6 +159,8 @@ def secret_in(kind: Named, value: str) -> Edit | None:
     start = scheme.end() if scheme else 0
     secret = value[start:]
     if not secret.strip() or is_reference(secret) or _PATH.match(secret) or secret.lower() in _KEYWORDS:
+        return None
+    if kind is Named.LONG_TOKEN and not re.fullmatch(r"(?=\D*\d)[\w+/=.~-]{16,}", secret):
         return None
     if kind is Named.COOKIE and ("=" not in secret or is_reference(secret.partition("=")[2])):
         return None
