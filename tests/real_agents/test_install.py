@@ -177,3 +177,19 @@ def test_claude_attached_from_a_subfolder_is_recorded_there_and_at_the_root(make
     assert made(rig) == ["allowed"]
     rig.project = root
     assert (made(rig), recorded(rig)) == (["allowed"], ONCE * 2)
+
+
+@pytest.mark.parametrize("how", ["install", "run"])
+@pytest.mark.parametrize(("agent", "program"), [("qwen", "powershell"), ("claude", "pwsh")])
+def test_a_hook_for_powershell_gets_its_own_text_and_is_not_called_silent(make_rig, agent, program, how):
+    rig = make_rig(agent)
+    stand_in = rig.write(f"../bin/{program}", '#!/bin/sh\nfor last; do :; done\nprintf %s "$last" >given\n', 0o755)
+    rig.env["PATH"] += f":{stand_in.parent}"
+    rig.set_hooks({"Stop": on("Write-Output done", shell="powershell")})
+    if how == "install":
+        rig.hookwhy("install", agent, "--user", "--yes")
+    rig.run(under=[HOOKWHY, "run", "--"] * (how == "run"))
+    assert (rig.project / "given").read_text().split("\n")[0] == "Write-Output done"
+    (hook,) = rig.rows("hooks")
+    assert hook["runs"] == 1 if agent == "claude" else hook["silence"] == "unseen" and "PowerShell" in hook["why"]
+    assert rig.rows("log", "is:problem") == []

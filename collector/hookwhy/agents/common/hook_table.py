@@ -133,6 +133,11 @@ def _with_plugin(entry: HookEntry, plugins: tuple[Plugin, ...]) -> HookEntry:
     return entry
 
 
+def other_shell(entry: HookEntry) -> str | None:
+    """Why it cannot take the prelude, if so."""
+    return "it is run by PowerShell, and the prelude is for sh" if entry.options.get("shell") == "powershell" else None
+
+
 def short_timeout(entry: HookEntry) -> str | None:
     """Why to leave it unwrapped, if so: the tap's start counts against its timeout, at which a guard fails open."""
     if entry.timeout_seconds is None or entry.timeout_seconds >= 0.5:

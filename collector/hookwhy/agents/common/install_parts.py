@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from hookwhy.agents.common.fields import list_at, members_at
 from hookwhy.agents.common.hook_files import handlers_of
-from hookwhy.agents.common.hook_table import READS_PARENT, is_tapped, short_timeout
+from hookwhy.agents.common.hook_table import READS_PARENT, is_tapped, other_shell, short_timeout
 from hookwhy.agents.common.installing import WITNESS_ONLY, Editors, Impact, Installer, InstallTarget, Scope, Unrecorded
 from hookwhy.agents.configured import ConfigIssue, HookConfig
 from hookwhy.capture.launcher import Launcher, is_witness, prelude_line, strip_prelude, witness_command
@@ -116,7 +116,7 @@ class PreludeInstaller(WitnessInstaller):
         if all(line.strip()[:1] in ("", "#") for line in command.splitlines()):
             return "it has no command in it"  # so the prelude's own exit status would be taken for the hook's
         same = [entry for entry in config.entries if (entry.event, entry.command) == (event, command)]
-        if reason := next(filter(None, map(short_timeout, same)), None):
+        if reason := next(filter(None, (*map(other_shell, same), *map(short_timeout, same))), None):
             return reason
         names = {entry.name or command for entry in same if entry.file == file}
         twins = [e for e in same if e.file != file and e.unseen and not e.off and (e.name or command) in names]
