@@ -40,14 +40,15 @@ def test_every_source_with_its_scope_and_line(user, project, managed, tmp_path):
     write(managed, stop("managed"))
     copies = {f"{name}@shop": [{"installPath": plugin(tmp_path / name, name)}] for name in ("on", "off")}
     write(user.parent / "plugins" / "installed_plugins.json", {"plugins": copies})
-    front = "---\nname: a: b\nhooks:\n  Stop:\n    - hooks:\n        - type: command\n          command: %s\n---\n"
+    front = "---\nname: a\ndescription: a: b\n"
+    front += "hooks:\n  Stop:\n    - hooks:\n        - type: command\n          command: %s\n---\n"
     write(project / ".claude" / "skills" / "review" / "SKILL.md", front % "skill")
     write(project / ".claude" / "agents" / "tester.md", front % "subagent")
     flag = write(tmp_path / "own.json", stop("flag"))
     config = with_flags("--settings", flag, "--plugin-dir", plugin(tmp_path / "loose", "loose"))
     assert [(entry.command, entry.scope, entry.line) for entry in config.entries] == [
         *((scope, scope, 8) for scope in ("user", "project", "local", "flag")),
-        *(("on", "plugin", 8), ("loose", "plugin", 8), ("skill", "skill", 7), ("subagent", "skill", 7)),
+        *(("on", "plugin", 8), ("loose", "plugin", 8), ("skill", "skill", 8), ("subagent", "skill", 8)),
         ("managed", "managed", 8),
     ]
     assert config.issues == ()

@@ -27,7 +27,8 @@ def kit(user_home):
 
 
 def front_matter(command):
-    return f"---\nhooks:\n  PreToolUse:\n    - hooks:\n        - type: command\n          command: {command}\n---\n"
+    hooks = f"hooks:\n  PreToolUse:\n    - hooks:\n        - type: command\n          command: {command}\n"
+    return f"---\nname: {command}\ndescription: Works\n{hooks}---\n"
 
 
 @pytest.mark.parametrize(("locked", "running"), [(True, 2), (["hooks"], 2), (["skills"], 3), (False, 3)])

@@ -413,14 +413,15 @@ def test_a_plugins_skill_starts_from_the_plugins_folder():
 
 
 def test_another_tools_steps_in_a_subagent_are_one_finding():
-    script(".claude/agents/a.md", "---\nhooks:\n  pre:\n    - Gather the open tasks\n  post: echo done\n---\n")
+    hooks = "hooks:\n  pre:\n    - Gather the open tasks\n  post: echo done\n"
+    script(".claude/agents/a.md", f"---\nname: a\ndescription: Works\n{hooks}---\n")
     assert "unknown-event" in one(diagnosed())
 
 
 def test_a_folder_in_place_of_a_plugins_hooks_file():
     write(Path(".claude-plugin/plugin.json"), {"name": "tidy", "hooks": "./hooks"})
     script("hooks/tidy.sh", BASH)
-    assert "./hooks is a folder" in one(diagnosed())
+    assert "paths of .json files" in one(diagnosed())
 
 
 def test_scripts_behind_one_interpreter_finder_are_judged_apart():

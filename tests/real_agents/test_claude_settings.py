@@ -7,6 +7,7 @@ import pytest
 from hookwhy import agents
 from hookwhy.model.hooks import AgentContext
 from tests.real_agents.rig import executable, on
+from tests.support.claude_forms import SKILLS, write_plugins, write_skills
 from tests.support.hook_files import working
 
 USER, SHARED, LOCAL = "../.claude/settings.json", ".claude/settings.json", ".claude/settings.local.json"
@@ -34,6 +35,15 @@ CASES = {
     "bad other hook": ({USER: {"hooks": table("a", Notification=on("x", timeout="5"))}}, []),
     "unknown event": ({USER: {"hooks": table("a", PreToolCall=on("x"))}}, []),
     "bad other setting": ({USER: file("a", permissions={"allow": "Bash"})}, []),
+    "bad nested settings": (
+        {
+            USER: file("a", sandbox={"enabled": "true"}),
+            SHARED: file("b", attribution={"commit": False}),
+            LOCAL: file("c", statusLine={"type": "command", "command": "true", "padding": "0"}),
+            "../own": file("d", attribution={"commit": ""}, permissions={"additionalDirectories": []}),
+        },
+        ["--settings", "../own"],
+    ),
     "wrong files": ({".claude/hooks.json": file("a"), "../.claude/settings.local.json": file("b")}, []),
     "switched off": ({USER: file("a", disableAllHooks=True), SHARED: {"disableAllHooks": False}}, []),
     "switched back on": ({USER: file("a", disableAllHooks=True), LOCAL: {"disableAllHooks": False}}, []),
@@ -157,3 +167,10 @@ def test_a_plugins_subagent_is_matched_by_its_full_name(make_rig):
     rig.write("../plugin/agents/scout.md", "---\nname: scout\ndescription: Looks\n---\nLook.\n")
     rig.run(("Agent", {"description": "Look", "prompt": "Look", "subagent_type": "p:scout"}), args=PLUGIN)
     assert {name for name in matchers if (rig.project / name).exists()} == {"full", "pattern"}
+
+
+def test_forms_of_plugins_and_of_front_matter(make_rig):
+    rig = make_rig("claude")
+    expected = write_plugins(rig.home) | write_skills(rig.project)
+    rig.run(*(("Skill", {"skill": name}) for name in SKILLS), "true", args=["--allowedTools", "Skill"])
+    assert {f"touch {path.name}" for path in rig.project.iterdir() if path.is_file()} == expected

@@ -60,6 +60,7 @@ class Launch:
     held_output_grace: float | None = None  # seconds of silence after the exit; None: it waits until the timeout
     refusal: str | None = None  # why the agent does not start it, and reports exit 1
     cwd: str | None = None  # where that is not the agent's own folder
+    lacks: str | None = None  # the variable that `refusal` is about, where the hook names one that it cannot have
 
 
 @dataclass(frozen=True)

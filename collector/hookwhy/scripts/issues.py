@@ -23,7 +23,7 @@ _WITHOUT_ITS_FILE = {"uv": 2, "make": 2, "npm": None, "pnpm": None, "cd": None} 
 def hook_failures(agent: Agent, entry: HookEntry, context: AgentContext, cwd: str | None = None) -> list[StartFailure]:
     if entry.type != "command":
         return []
-    if entry.options.get("shell") == "powershell":
+    if entry.options.get("shell") == "powershell" and entry.args is None:
         started = agent.launch(entry, EventInfo(entry.event), context).argv[0]
         names = [started] if started == "powershell" else ["pwsh", "powershell"]
         is_there = any(shutil.which(name, path=context.env.get("PATH")) for name in names)
@@ -41,6 +41,9 @@ def hook_failures(agent: Agent, entry: HookEntry, context: AgentContext, cwd: st
         # Inside another variable's default, the agent may not have replaced it.
         is_left = any(f":-${{{own}}}" in word for word in agent.launch(entry, EventInfo(entry.event), used).argv)
         failures += [StartFailure(FailureKind.UNSET_VARIABLE, own, certain=False)] * is_left
+    lacks = agent.launch(entry, EventInfo(entry.event), used).lacks if "${" in entry.text else None
+    if lacks and not any(each.name == lacks and each.certain for each in failures):
+        failures = [StartFailure(FailureKind.UNSET_VARIABLE, lacks), *(each for each in failures if each.name != lacks)]
     if is_source:
         failures = list(filter(None, (_in_any_project(each, entry, context) for each in failures)))
     failures = [each for each in failures if each.certain or each.name not in context.env]

@@ -38,9 +38,8 @@ def checkout_plugins(context: AgentContext) -> list[ClaudePlugin]:
 
 def load_checkout(context: AgentContext) -> HookConfig:
     folder, plugins = Path(context.project), checkout_plugins(context)
-    manifests = [folder / MANIFEST.with_name("marketplace.json"), *(plugin.root / MANIFEST for plugin in plugins)]
-    files = filter(None, (settings_file(path, "plugin") for path in manifests))
-    loaded = LoadedHooks(issues=[issue for file in files if (issue := file.unreadable(*TOLERATED))])
+    loaded, marketplace = LoadedHooks(), settings_file(folder / MANIFEST.with_name("marketplace.json"), "plugin")
+    loaded.issues += filter(None, [marketplace.unreadable(*TOLERATED)] if marketplace else ())
     absent = (plugin.listed for plugin in plugins if plugin.listed and not os.path.isdir(plugin.root))
     for entry in (each for each in absent if each.value["source"].startswith(".")):
         cause = f"the plugin's folder, {entry.value['source']}, does not exist"

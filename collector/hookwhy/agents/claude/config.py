@@ -6,7 +6,13 @@ from pathlib import Path
 from hookwhy.agents.claude.events import NOT_HOOKS
 from hookwhy.agents.claude.flags import recorded_flags
 from hookwhy.agents.claude.places import config_folder, settings_path
-from hookwhy.agents.claude.plugins import enabled_plugins, plugin_hooks, registry_files
+from hookwhy.agents.claude.plugins import (
+    enabled_plugins,
+    plugin_hooks,
+    registry_files,
+    unmet_dependencies,
+    unset_options,
+)
 from hookwhy.agents.claude.restrictions import find_switch, restrict
 from hookwhy.agents.claude.settings import ClaudeSettings, managed, read_layers, read_settings
 from hookwhy.agents.claude.skills import read_skills
@@ -37,8 +43,13 @@ def load_config(context: AgentContext) -> HookConfig:
     hooks, by_admin = LoadedHooks(files=[*settings.files, *registry_files(context)]), LoadedHooks()
     for file, table in zip(settings.present, settings.tables, strict=True):
         (by_admin if file.scope == "managed" else hooks).tables.append(table)
+    unmet = unmet_dependencies(plugins)
     for plugin in plugins:
-        (by_admin if plugin.managed else hooks).extend(plugin_hooks(plugin))
+        own = plugin_hooks(plugin)
+        if plugin.name in unmet:
+            own.switch_off(unmet[plugin.name])
+        own.issues += unset_options(plugin, own.entries, layers)
+        (by_admin if plugin.managed else hooks).extend(own)
     read_skills(hooks, [config_folder(context), Path(context.project, ".claude")], [plugin.root for plugin in plugins])
     # Only an administrator's switch applies to the managed hooks.
     is_for_all = in_force(managed(layers), "disableAllHooks")[1] is True

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hookwhy.agents.base import Launch
+from hookwhy.agents.claude.events import EVENTS
 from hookwhy.agents.claude.flags import ClaudeFlag, recorded_flags
 from hookwhy.agents.claude.places import config_folder
-from hookwhy.agents.claude.plugins import MANIFEST, enabled_plugins
+from hookwhy.agents.claude.plugins import MANIFEST, OPTION, enabled_plugins
 from hookwhy.agents.claude.settings import PREFIX_VARIABLE, read_layers
 from hookwhy.agents.common.environment import HookCall, HttpRequest, data_folder, http_headers, plugin_at
 from hookwhy.agents.common.fields import text_at
@@ -18,7 +19,6 @@ from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry
 from hookwhy.model.payload import parse_payload
 from hookwhy.settings.jsontree import json_in
 
-_OPTION = re.compile(r"\$\{user_config\.([^}]+)\}")
 _WITH_ENV_FILE = ("SessionStart", "Setup", "CwdChanged", "FileChanged")
 _INTERACTIVE = {"CLAUDE_CODE_ENTRYPOINT": "cli", "CLAUDE_CODE_SESSION_ATTENDED": "1"}  # unless they were recorded
 _FIXED = {"COREPACK_ENABLE_AUTO_PIN": "0", "NoDefaultCurrentDirectoryInExePath": "1", "CLAUDE_CODE_CHILD_SESSION": "1"}
@@ -35,17 +35,28 @@ def launch(entry: HookEntry, event: EventInfo, context: AgentContext) -> Launch:
         env["CLAUDE_PLUGIN_ROOT"] = entry.plugin_root
         if data := context.env.get("CLAUDE_PLUGIN_DATA"):
             env["CLAUDE_PLUGIN_DATA"] = data
-        options = _OPTION.findall(" ".join(argv))
+        options = OPTION.findall(" ".join(argv))
         if options and entry.args is None:
             refusal = 'a command without "args" cannot use ${user_config.*}; read $CLAUDE_PLUGIN_OPTION_KEY instead'
         elif unset := [key for key in options if option_variable(key) not in context.env]:
             refusal = f'the plugin option "{unset[0]}" is not set'
         else:
-            argv = [_OPTION.sub(lambda match: context.env[option_variable(match[1])], word) for word in argv]
+            argv = [OPTION.sub(lambda match: context.env[option_variable(match[1])], word) for word in argv]
     if entry.args is not None:
         for name, value in env.items():  # with no shell, the agent fills these in itself
             argv = [word.replace(f"${{{name}}}", value) for word in argv]
-    return Launch(tuple(argv), env | {"CLAUDECODE": "1"}, sockets=True, held_output_grace=0.5, refusal=refusal)
+    if lacks := _lacked_variable(entry):
+        refusal = f"${{{lacks}}} is only for the hooks of a plugin"
+    env["CLAUDECODE"] = "1"
+    return Launch(tuple(argv), env, sockets=True, held_output_grace=0.5, refusal=refusal, lacks=lacks)
+
+
+def _lacked_variable(entry: HookEntry) -> str | None:
+    """The agent looks for these as text, in braces, so a test for one or a comment counts too."""
+    is_configured_hook = entry.file and entry.event in EVENTS
+    has = {"CLAUDE_PLUGIN_ROOT": entry.plugin_root, "CLAUDE_PLUGIN_DATA": entry.scope == "plugin"}
+    text = " ".join(entry.argv("")) if is_configured_hook else ""
+    return next((name for name, is_set in has.items() if not is_set and f"${{{name}}}" in text), None)
 
 
 def settings_env(context: AgentContext) -> dict[str, str]:
