@@ -31,6 +31,7 @@ class TableRules:
     options: tuple[str, ...] = ()  # the handler's keys to keep in `HookEntry.options`
     group_options: tuple[str, ...] = ()  # and the group's
     other_keys: tuple[str, ...] = ()  # keys of the table that are not events
+    run_as_command: tuple[str, ...] = ()  # other values of "type" that the agent takes for "command"
     timeout_unit_seconds: float = 1
     has_exec_form: bool = False  # `args` means that no shell is involved
     needs_prelude: bool = False  # a command is recorded only once `install` has rewritten it

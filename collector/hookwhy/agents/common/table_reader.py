@@ -97,6 +97,8 @@ class _Reader:
             return self.skip(found, path, "a handler has to be an object", fix)
         if "type" not in raw:
             return self.skip(found, path, 'a handler has no "type"', 'Add "type": "command".')
+        if raw["type"] in self.rules.run_as_command:
+            raw = raw | {"type": "command"}
         if not (kind := one_of(*self.rules.types)).accepts(raw["type"]):
             return self.skip(
                 found, (*path, "type"), type_mismatch("type", raw["type"], kind)[0], 'Write "type": "command".'

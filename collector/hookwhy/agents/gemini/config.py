@@ -26,9 +26,11 @@ RULES = TableRules(
     matcher=ANYTHING,
     group_options=("sequential",),
     other_keys=("enabled", "disabled", "notifications"),
+    run_as_command=("plugin",),
     timeout_unit_seconds=0.001,
     needs_prelude=True,
 )
+_LONGEST_TIMER_MS = 2**31 - 1
 _FATAL = ", so Gemini CLI does not start"
 
 
@@ -80,10 +82,10 @@ def _as_the_agent_reads_it(handler: Handler) -> dict[str, object]:
     entry, timeout = handler.entry, handler.raw.get("timeout")
     # `install` names a hook after its command, so that the disabled list still finds it.
     changes: dict[str, object] = {"name": None if entry.name == entry.command else entry.name}
-    if timeout is not None and entry.timeout_seconds is None:
+    if timeout is not None and (entry.timeout_seconds is None or timeout > _LONGEST_TIMER_MS):
         # The value goes to a JavaScript timer, which reads digits in quotes and takes anything else for 1 ms.
-        digits = isinstance(timeout, str) and timeout.strip().isdecimal() and len(timeout) < 10
-        changes["timeout_seconds"] = max(int(timeout) if digits else 1, 1) / 1000
+        digits = int(timeout) if isinstance(timeout, str) and timeout.strip().isdecimal() and len(timeout) < 20 else 1
+        changes["timeout_seconds"] = (digits if 0 < digits <= _LONGEST_TIMER_MS else 1) / 1000
         if changes["timeout_seconds"] == 0.001:
             changes["options"] = {**entry.options, "timeout": timeout}
     if not entry.command:
