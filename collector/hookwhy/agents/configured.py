@@ -40,6 +40,7 @@ class ConfigIssue(Issue):
     file: str = ""
     hooks_off: int = 0  # how many hooks the agent skips because of it
     severity: Severity | None = None  # where it is not the usual one for its kind
+    unlisted: HookEntry | None = None  # a handler with nothing to run, whose failure can still decide its event
 
 
 @dataclass(frozen=True)

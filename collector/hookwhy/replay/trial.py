@@ -104,15 +104,17 @@ def plan_trial(
     hooks = tuple(entry for entry in chosen if can_run(entry))
     others = [entry for entry in entries if agent.is_for(entry, name) and not any(entry is hook for hook in hooks)]
     others += plugins
+    unlisted = picked(agent, filter(None, (issue.unlisted for issue in config.issues)), event)
     gate = agent.second_gates.get(event.tool or "") if event.kind is Kind.PRE_TOOL else None
     if gate != name and any(entry.event == gate and not entry.off for entry in entries):
         notes.append(f"This call also meets the hooks of {gate}: `hookwhy try {agent.name} {gate}` runs those.")
-    elif not hooks and not others:
+    elif not (hooks or others or unlisted):
         notes.append(f"No {name} hook is configured for {agent.title} here. To try one, give its command after --.")
     passed_over = tuple((entry, _why_not(invocation, entry)) for entry in others)
     reasons = filter(None, (works_only_in_checkout(agent, entry, context) for entry in hooks))
     only_here = tuple(f"{reason}." for reason in reasons)
-    return Trial(invocation, payload, hooks, passed_over, len(hooks) < len(chosen), tuple(notes), warnings, only_here)
+    unsure = len(hooks) < len(chosen) or bool(unlisted)
+    return Trial(invocation, payload, hooks, passed_over, unsure, tuple(notes), warnings, only_here)
 
 
 def _given_entry(agent: Agent, event: str, command: str, context: AgentContext, here: str) -> HookEntry:

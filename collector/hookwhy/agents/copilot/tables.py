@@ -126,7 +126,8 @@ def _mistakes(handler: Handler, raw: Json, rules: TableRules) -> Iterator[Config
         denies = EVENTS[entry.event].kind is Kind.PRE_TOOL
         cause = "a hook has no command for this system, so it fails" + ", which denies the call" * denies
         fix = f'Give it "{COMMAND_KEYS[0]}": "…". That can be `exit 0`.'
-        yield ConfigIssue(kind, cause, fix, entry.file, entry.line, severity=Severity.ERROR if denies else None)
+        issue = ConfigIssue(kind, cause, fix, entry.file, entry.line)
+        yield replace(issue, severity=Severity.ERROR, unlisted=entry) if denies else issue
     if raw.get("args") and "exec" not in raw and rules is FILE_RULES:
         cause, fix = 'the key "args" is ignored without "exec"', "Remove it, and put the arguments in the command."
         yield ConfigIssue(ConfigIssueKind.IGNORED_KEY, cause, fix, entry.file, entry.line)
