@@ -21,6 +21,7 @@ _MEANINGS = {
     "ask": Effect.ASKED,
     "defer": Effect.DEFERRED,
 }
+_FLAGS = _MEANINGS | {"cancel": Effect.BLOCKED}  # as a value, "cancel" is a real answer to an elicitation
 _DECISION_KEYS = frozenset({"decision", "permissiondecision", "permission", "behavior", "action", "status", "verdict"})
 _REPLY_KEY = (
     r"(?i)(?:\b|_)(?:hook_?specific_?output|decision|permission_?decision|additional_?context|system_?message|continue)"
@@ -85,7 +86,7 @@ def intent(reply: Json, depth: int = 3) -> Effect | None:
         plain = plain_key(key)
         if isinstance(value, str) and plain in _DECISION_KEYS:
             found.append(_MEANINGS.get(value.lower()))
-        elif isinstance(value, bool) and _MEANINGS.get(plain) is (Effect.BLOCKED if value else Effect.ALLOWED):
+        elif isinstance(value, bool) and _FLAGS.get(plain) is (Effect.BLOCKED if value else Effect.ALLOWED):
             found.append(Effect.BLOCKED)
         elif isinstance(value, dict) and depth and plain in ("hookspecificoutput", "decision"):
             found.append(intent(value, depth - 1))

@@ -182,7 +182,8 @@ def describe_failure(
         case FailureKind.NOT_IN_PLUGIN:
             is_there = os.path.isfile(os.path.join((entry and entry.plugin_root) or "", failure.name))
             fix = f"{'Write' if is_there else 'Add it there, and write'} {_anchored(agent, entry, failure.name)}."
-            return Issue(failure.kind, f"{name}{where} is looked for in the user's project, not in the plugin", fix)
+            owner = "skill's folder" if entry and entry.scope == "skill" and not entry.plugin else "plugin"
+            return Issue(failure.kind, f"{name}{where} is looked for in the user's project, not in the {owner}", fix)
         case FailureKind.OUTSIDE_PLUGIN:
             cause = f"{name}{where} is outside the plugin's folder, which is all that an installed copy has"
             return Issue(failure.kind, cause, "Move it into that folder.")
@@ -267,7 +268,9 @@ def _left_as_written(
     text = launch.env.get("PATH", "") if is_searched else failure.name.removeprefix(launch.cwd or context.project)
     if not (left := UNEXPANDED.search(text)):
         return None
-    if any(left[0] in launch.env.get(name, "") for name in given):
+    values = [launch.env.get(name, "") for name in given]
+    values += (value for name, value in agent.settings_variables(context).items() if name in entry.text)
+    if any(left[0] in value for value in values):
         return (
             f'{agent.title} does not expand `{left[0]}` in "env"',
             'Take it out of "env", and export it in the command.',

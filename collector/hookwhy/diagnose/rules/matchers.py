@@ -52,6 +52,9 @@ _CONDITION_SLIPS = (
     (r"[\w*]\|[\w*]|\{[\w.]+,", "lists alternatives, which a rule takes literally", "Write one handler for each."),
     (r"\(\^|\\[sbw]", "is a regular expression, and a rule has only `*`", "Write it as in `Bash(git push*)`."),
     (r"\w\(https?://", "is a URL, which a rule is not compared with", 'Remove "if", and test the URL in the hook.'),
+    (r"^\s|^[\w-]+\s+\(|\)\s+$", "has a space outside its brackets", "Write it as in `Bash(git push*)`."),
+    (r"^[^()]*\([^)]*$", "has no closing bracket", "Add `)` at its end."),
+    (r"^(?!mcp__)[\w-]*\*", "has `*` in the tool's name", 'Name one tool, or remove "if" and use the matcher.'),
 )
 
 
@@ -246,7 +249,9 @@ def _dead_whole(agent: Agent, entry: HookEntry, names: Collection[str]) -> DeadP
         )
     if len(named) > 1 or (named and named[0] != matcher.strip(" ^$()") and "," in matcher):
         cause = f"the spaces or commas count as part of a name in {title}"
-        return DeadPart(MatcherIssue.SEPARATOR, cause, f"Write `{'|'.join(named)}`.", text=matcher)
+        parts = [part.strip() for part in re.split("[|,]", matcher) if part.strip()]
+        right = "|".join(named if len(named) == len(parts) else parts)
+        return DeadPart(MatcherIssue.SEPARATOR, cause, f"Write `{right}`.", text=matcher)
     return None
 
 

@@ -131,7 +131,10 @@ def _serves_others(agent: Agent, entry: HookEntry, texts: Sequence[ScriptText]) 
     names = [each.name for each in agents.every() if each.executables and each is not agent]
     is_borrowed = Path(entry.file).parent.name in (f".{name}" for name in names)  # then its own name counts too
     others = "|".join(names + [agent.name] * is_borrowed)
-    return re.search(rf"(?i)(?<![a-z.])(?:{others})(?![a-z_]*(?:_dir|_root|\.md))", joined(texts)) is not None
+    code = joined(texts)
+    for source in texts:  # what a script is called says nothing about whom it serves
+        code = code.replace(Path(source.path).name, "") if source.path else code
+    return re.search(rf"(?i)(?<![a-z.])(?:{others})(?![a-z_]*(?:_dir|_root|\.md))", code) is not None
 
 
 def _issue(agent: Agent, entry: HookEntry, ending: Ending, texts: Sequence[ScriptText]) -> HookIssue | None:
