@@ -143,6 +143,30 @@ def test_probe_launches_a_server_as_the_agent_does(make_rig, agent):
     assert launch() == real
 
 
+ODD_ENTRIES = {
+    "plain": {},
+    "number": {"env": {"T_PORT": 80}},
+    "quoted": {"timeout": "30000"},
+    "zero": {"timeout": 0},
+    "remote": {"type": "http"},
+    "headers": {"headers": {"a": 1}},
+    "home": {"cwd": "~"},
+    "star": {"includeTools": ["*"]},
+    "excluding": {"excludeTools": ["forecast"]},
+    "workspace": {},
+}
+
+
+@pytest.mark.parametrize("agent", ["claude", "gemini", "copilot", "qwen"])
+def test_probe_accepts_the_entries_that_the_agent_accepts(make_rig, agent):
+    rig = make_rig(agent)
+    rig.env["ENABLE_TOOL_SEARCH"] = "false"
+    for name, entry in ODD_ENTRIES.items():
+        scripted(rig, name, **entry)
+    done, rows = rig.run("sleep 3"), probed(rig)
+    assert {name for row in rows.values() for name in row["tools"] or ()} == offered(done.model_requests[-1])
+
+
 def test_http_servers_are_recorded_from_claude_codes_transcript(make_rig):
     rig = make_rig("claude")
     with ExitStack() as stack:

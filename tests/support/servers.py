@@ -17,6 +17,7 @@ FILES = {
     "gemini": ".gemini/settings.json",
     "codex": "../.codex/config.toml",
     "copilot": "../.copilot/mcp-config.json",
+    "qwen": ".qwen/settings.json",
     "zoo": ".roo/mcp.json",
 }
 

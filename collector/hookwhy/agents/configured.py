@@ -70,8 +70,7 @@ class McpServer:
     pause: str | None = None  # sentences on why the agent may not start it for now, even if it works
 
     def enables(self, tool: str) -> bool:
-        included = self.include is None or any(name.partition("(")[0] == tool for name in self.include)
-        return included and tool not in self.exclude
+        return (self.include is None or tool in self.include) and tool not in self.exclude
 
     def switched_off(self, why: str) -> "McpServer":
         """This server, as one that the user has chosen not to start."""

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from hookwhy import agents
 from hookwhy.agents.base import Agent
-from hookwhy.agents.common.mcp_entries import NOT_FOUND
 from hookwhy.agents.common.mcp_protocol import public_url
+from hookwhy.agents.common.mcp_words import NOT_FOUND
 from hookwhy.agents.configured import McpConfig, McpServer
 from hookwhy.config.options import Config
 from hookwhy.diagnose.rules.commands import describe_failure

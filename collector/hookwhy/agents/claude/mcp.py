@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,9 +17,10 @@ from hookwhy.agents.claude.settings import read_settings
 from hookwhy.agents.common.checkouts import repository_root
 from hookwhy.agents.common.environment import expander
 from hookwhy.agents.common.fields import list_at, members_at, object_at, value_at
+from hookwhy.agents.common.hook_files import SettingsFile, in_force
 from hookwhy.agents.common.mcp_entries import McpEntry, McpEntryRules, entries_in
 from hookwhy.agents.common.mcp_protocol import SDK_CHECKS, SDK_VERSIONS, McpProtocol, safe_name
-from hookwhy.agents.common.value_types import ANYTHING, TEXT_TABLE, TEXTS, is_number, one_of
+from hookwhy.agents.common.value_types import ANYTHING, FLAG, POSITIVE_WHOLE, TEXT_TABLE, TEXTS, is_number, one_of
 from hookwhy.agents.configured import McpConfig, McpServer, Plugin
 from hookwhy.model.hooks import AgentContext, Json
 from hookwhy.model.startup import StartupIssue, StartupIssueKind
@@ -28,10 +29,20 @@ from hookwhy.settings.source import FormatIssue
 from hookwhy.util.text import now
 
 _KEY = "mcpServers"
+_BY_COMMAND = "serverCommand"
 _PAUSE_MS = 15 * 60_000
 _GIVEN = ("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA")
 _TOLERATED = (FormatIssue.BOM, FormatIssue.NOT_UTF8, FormatIssue.DUPLICATE_KEY, FormatIssue.EMPTY)
 _JSON_TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
+_RESERVED = (
+    "workspace",
+    "computer-use",
+    "claude-in-chrome",
+    "remote-devices",
+    "Claude Preview",
+    "Claude Browser",
+    "ide",
+)
 _UNREAD = ("mcp.json", ".mcp.json", "mcp_servers.json", "claude_desktop_config.json", "config.json")
 
 
@@ -53,8 +64,11 @@ PROTOCOL = McpProtocol(
 )
 _RULES = McpEntryRules(
     "Claude Code",
-    {"type": one_of("stdio", "http", "streamable-http", "sse", "ws"), "headers": TEXT_TABLE, "headersHelper": ANYTHING},
+    {"type": one_of("stdio", "http", "streamable-http", "sse", "ws"), "headers": TEXT_TABLE, "headersHelper": ANYTHING}
+    | {"timeout": POSITIVE_WHOLE, "alwaysLoad": FLAG},
     invalid="skips it",
+    falls_back=True,
+    obeys_type=True,
     expand=expander(r"\$\{(\w+)(?::-(?P<default>[^}]*))?\}"),
     variable_syntax="${{{}}}",
     in_plugin="Write `${{CLAUDE_PLUGIN_ROOT}}/{path}`.",
@@ -97,6 +111,7 @@ def load_mcp(context: AgentContext) -> McpConfig:
     found += servers_in(places.MANAGED_FOLDER / "managed-mcp.json")
     off = _names(mine, "disabledMcpServers")
     found = [each.switched_off("it is disabled in /mcp") if each.name in off else each for each in found]
+    found = [each.switched_off(why) if (why := _barred(each, settings.layers, context)) else each for each in found]
     unread = [folder / name for folder in (project / ".claude", places.config_folder(context)) for name in _UNREAD]
     if (project / ".claude").is_dir() and not (project / ".mcp.json").exists():  # or it may be another client's
         unread.append(project / "mcp.json")
@@ -110,6 +125,24 @@ def load_checkout_mcp(context: AgentContext) -> McpConfig:
     entries = ((entry, each) for each in checkout_plugins(context) for entry in _plugin_entries(each.root, issues))
     servers = tuple(_server(entry, context, plugin) for entry, plugin in entries)
     return McpConfig(servers, tuple(issues))
+
+
+def _barred(server: McpServer, layers: Sequence[SettingsFile], context: AgentContext) -> str | None:
+    """Why the lists in the settings leave it out. Patterns for URLs are not judged."""
+
+    def is_in(rules: list[Any], *keys: str) -> bool:
+        commands = ([_RULES.expand(str(word), context.env) for word in list_at(rule, _BY_COMMAND)] for rule in rules)
+        by_name = "serverName" in keys and any(value_at(rule, "serverName") == server.name for rule in rules)
+        return by_name or (_BY_COMMAND in keys and [server.command, *server.args] in commands)
+
+    if is_in([rule for layer in layers for rule in list_at(layer.get("deniedMcpServers"))], "serverName", _BY_COMMAND):
+        return "it is listed in deniedMcpServers"
+    managed = [layer for layer in layers if layer.scope == "managed"]
+    counted = managed if in_force(managed, "allowManagedMcpServersOnly")[1] is True else layers
+    lists = [each for layer in counted if isinstance(each := layer.get("allowedMcpServers"), list)]
+    allowed, exact = [rule for each in lists for rule in each], "serverUrl" if server.url else _BY_COMMAND
+    key = exact if any(value_at(rule, exact) for rule in allowed) else "serverName"  # then a name is not enough
+    return "allowedMcpServers leaves it out" if lists and key != "serverUrl" and not is_in(allowed, key) else None
 
 
 def _pause(server: McpServer, context: AgentContext) -> str | None:
@@ -146,6 +179,9 @@ def _server(entry: McpEntry, context: AgentContext, plugin: Plugin | None = None
         message = 'its entry has a "url" and no "type", so Claude Code skips it'
         fix = f'Add "type": "{"sse" if server.url.endswith("/sse") else "http"}".'
         return server.refused(entry.issue(StartupIssueKind.BAD_ENTRY, message, fix))
+    if entry.name in _RESERVED:
+        message = "Claude Code keeps that name for itself, and offers the model none of this server's tools"
+        return server.refused(entry.issue(StartupIssueKind.BAD_ENTRY, message, "Rename it."))
     # A plugin's options are stored with the user's credentials, which hookwhy does not read.
     issues = tuple(
         issue for issue in server.issues if not (plugin and "${user_config." in str(entry.raw)) or server.off

@@ -20,7 +20,7 @@ from hookwhy.settings.source import FormatIssue, KeyPath
 from hookwhy.util.classes import dataclass
 from hookwhy.util.text import one_line
 
-_MANIFESTS = (".codex-plugin/plugin.json", ".claude-plugin/plugin.json")
+MANIFESTS = (".codex-plugin/plugin.json", ".claude-plugin/plugin.json")
 _DEFAULT_FILE = "./hooks/hooks.json"
 _FATAL = ", so Codex does not start"
 
@@ -51,7 +51,7 @@ def load_checkout(context: AgentContext) -> HookConfig:
     """Codex can also install a Claude Code plugin, but only its own manifest shows that the author means it to."""
     hooks, folder = CodexHooks(), Path(context.project)
     for root in dict.fromkeys((folder, *listed_folders(folder, ".agents/plugins/marketplace.json"))):
-        if manifest := read_json(root / _MANIFESTS[0]):
+        if manifest := read_json(root / MANIFESTS[0]):
             name = text_at(manifest.value, "name") or root.name
             hooks.plugins.append(Plugin(name, root, version=text_at(manifest.value, "version")))
             _read_plugin(hooks, name, root)
@@ -158,7 +158,7 @@ def _read_project(hooks: CodexHooks, context: AgentContext, user: Json) -> None:
 
 def _read_plugin(hooks: CodexHooks, plugin: str, root: Path) -> None:
     """Read a plugin's hooks from the files that its manifest lists, the manifest itself, or the default file."""
-    if not (manifest := next(filter(None, [hooks.open(root / name, "plugin", root) for name in _MANIFESTS]), None)):
+    if not (manifest := next(filter(None, [hooks.open(root / name, "plugin", root) for name in MANIFESTS]), None)):
         return
     declared = manifest.get("hooks")
     items = [] if declared is None else list(enumerate(as_list(declared)))

@@ -2,17 +2,15 @@
 
 import json
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field, replace
 from difflib import get_close_matches
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from hookwhy.agents.common.fields import list_at, members_at, object_at, text_at, value_at
+from hookwhy.agents.common.fields import members_at, text_at, value_at
 from hookwhy.agents.common.hook_files import Document, read_document
-from hookwhy.agents.common.mcp_plugin_paths import FOLDER_FLAGS, ROOT_NAME, SHELLS, relative_paths, unresolved_roots
+from hookwhy.agents.common.mcp_words import NOT_FOUND, plugin_path_issues, word_issues
 from hookwhy.agents.common.reply import plain_key
 from hookwhy.agents.common.value_types import POSITIVE, TEXT, TEXT_TABLE, TEXTS, ValueType, type_mismatch
 from hookwhy.agents.configured import McpConfig, McpServer
@@ -25,17 +23,12 @@ from hookwhy.util.text import make_id, one_line
 
 _COMMON_KEYS = {"command": TEXT, "args": TEXTS, "env": TEXT_TABLE, "url": TEXT}
 Keys = Mapping[Path, str | None]  # the files that an agent reads, each with the key for servers there, if it has one
-_VARIABLE = re.compile(r"\$(?:([A-Z_][A-Z0-9_]+)|\{(?:env:|input:)?([\w.-]+)(?::-[^}]*)?\})")
-_WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|%\w+%[\\/]")
-_EDITOR_VARIABLES = {"workspaceFolder": ".", "workspaceRoot": ".", "userHome": "${HOME}"}
-_WINDOWS_PROGRAM = re.compile(r"cmd|.*\.(?:cmd|bat)")
-_OTHER_HOME = re.compile(r"/(?:Users|home)/[^/]+|/opt/homebrew")
-# Their arguments are read by a shell, or on another system.
-_INDIRECT = (*SHELLS, "ssh", "docker", "podman", "kubectl", "wsl", "wsl.exe", "cmd.exe")
-NOT_FOUND = ("No module named", "Cannot find", "No such file", "ENOENT", "not found", "Could not find")
 _NO_FILE = ("No such file", "ENOENT")
 _WRONG_KEYS = ("servers", "mcpservers", "mcp", "contextservers")
 _ALWAYS_MEANT = ("cwd", "disabled", "enabled", "headers", "envFile", "environment", "serverUrl", "httpUrl")
+_INCLUDING = ("includeTools", "enabled_tools", "enabledTools")
+_EXCLUDING = ("excludeTools", "disabled_tools", "disabledTools")
+_LOCAL_TYPES = (None, "stdio", "local")
 _OTHER_NAMES = {"environment": "env", "serverUrl": "url", "httpUrl": "url"}  # as other clients call them
 
 
@@ -56,9 +49,18 @@ class McpEntry:
         return StartupIssue(kind, message, fix, str(self.file), self.document.line(*self.path, *key), certain)
 
     def mismatch(self, key: str, shape: ValueType) -> tuple[str, str]:
-        if shape is TEXT_TABLE:  # its values may be secrets
-            return f'"{key}" has to be {shape.words}', "Put each value in quotes."
-        return type_mismatch(key, self.raw[key], shape)
+        value = self.raw[key]
+        if shape is TEXT_TABLE or key == "env":  # its values may be secrets
+            fix = "Put each value in quotes." if isinstance(value, dict) else 'Write it as {"NAME": "VALUE"}.'
+            return f'"{key}" has to be {shape.words}', fix
+        message, fix = type_mismatch(key, value, shape)
+        if key == "command" and isinstance(value, list):
+            fix = 'Keep only the program there, as a string, and put its arguments in "args".'
+        elif key == "args" and " " in (text_at(value) or ""):
+            fix = 'Give each argument its own string, as in ["-y", "PACKAGE"].'
+        elif key == "type" and text_at(self.raw, "command") and shape.accepts("stdio"):
+            fix = 'Write it as "stdio".'
+        return message, fix
 
 
 def entries_in(document: Document | None, file: Path, path: KeyPath, plugin_root: Path | None = None) -> list[McpEntry]:
@@ -77,7 +79,12 @@ class McpEntryRules:
     title: str
     own_keys: Mapping[str, ValueType] = field(default_factory=dict)  # those that it reads besides the common ones
     invalid: str | None = None  # what it does about a value of the wrong type; None: it tries the entry anyway
+    breaks: Callable[[str, Any], bool] = lambda *_: False  # if it tries anyway: the keys and wrong values that fail
+    falls_back: bool = False  # an invalid entry leaves a weaker one of its name in force
+    obeys_type: bool = False  # "type" chooses between "command" and "url"
     expand: Callable[[str, Mapping[str, str]], str] = lambda text, _: text
+    expand_again: Callable[[str, Mapping[str, str]], str] = lambda text, _: text  # in "env", from what is inherited
+    expands_own: bool = False  # the entry's "env" counts in its other values
     variable_syntax: str | None = None  # how to write one that it expands
     inherits: Callable[[str, str], bool] = lambda *_: True  # from a variable's name and value
     how_to_pass: str = ""  # the fix for a withheld variable, with {name}
@@ -94,17 +101,19 @@ class McpEntryRules:
 
     def read(self, entry: McpEntry, context: AgentContext, variables: Mapping[str, str] = {}) -> McpServer:
         """`variables` are those that the agent expands in this entry, besides its environment."""
-        raw, known = entry.members, {**context.env, **variables}
+        entry = self._for_its_type(entry)
+        raw, outer = entry.members, {**context.env, **variables}
+        inherited = {name: value for name, value in context.env.items() if self.inherits(name, value)}
 
         def table(key: str) -> dict[str, str]:
-            return {name: self.expand(str(value), known) for name, value in members_at(raw, key).items()}
+            return {name: self.expand(_as_text(value), outer) for name, value in members_at(raw, key).items()}
 
         def names(key: str) -> tuple[str, ...] | None:
-            return tuple(map(str, raw[key])) if isinstance(raw.get(key), list) else None
+            return tuple(map(_as_text, raw[key])) if isinstance(raw.get(key), list) else None
 
+        own = {name: self.expand_again(value, inherited) for name, value in table("env").items()}
+        known = outer | own if self.expands_own else outer
         command, cwd, url = (self.expand(text_at(raw, key) or "", known) for key in ("command", "cwd", "url"))
-        own = table("env")
-        inherited = {name: value for name, value in context.env.items() if self.inherits(name, value)}
         timeouts = (raw[key] * unit for key, unit in self.timeout_keys.items() if POSITIVE.accepts(raw.get(key)))
         server = McpServer(
             entry.name,
@@ -127,12 +136,26 @@ class McpEntryRules:
             # Short, so that it shows a change and cannot confirm a guess at a secret in the entry.
             fingerprint=make_id(json.dumps(entry.raw, sort_keys=True, default=str))[:4],
         )
-        if invalid := next(_invalid(entry, self), None):
-            server = (
-                server.refused(invalid) if self.invalid or not (command or url) else replace(server, issues=(invalid,))
-            )
-        of_words = (*_plugin_paths(entry, self, server), *_words(entry, self, server, known))
-        return replace(server, issues=(*server.issues, *of_words, *_ignored_keys(entry, self, server)))
+        if fault := self.fault(entry):
+            return server.refused(fault)
+        issues = (
+            *_invalid(entry, self),
+            *plugin_path_issues(entry, self, server),
+            *word_issues(entry, self, server, known, outer),
+            *_ignored_keys(entry, self, server),
+            *_limits(entry, self, server),
+        )
+        return replace(server, issues=issues)
+
+    def fault(self, entry: McpEntry) -> StartupIssue | None:
+        """The issue for which the agent does not accept this entry."""
+        return next((each for each in _invalid(entry, self) if each.kind is StartupIssueKind.BAD_ENTRY), None)
+
+    def _for_its_type(self, entry: McpEntry) -> McpEntry:
+        raw = entry.members
+        if not (self.obeys_type and text_at(raw, "command") and raw.get("type") in _LOCAL_TYPES):
+            return entry
+        return replace(entry, raw={key: value for key, value in raw.items() if key not in ("url", self.headers_key)})
 
     def unreadable(self, file: Path, document: Document | None, *tolerated: FormatIssue) -> StartupIssue | None:
         """The issue for which the agent reads no server from this file."""
@@ -141,9 +164,10 @@ class McpEntryRules:
         message = f"{self.title} starts no MCP server from {file.name}, because {issue.message}"
         return StartupIssue(StartupIssueKind.BAD_ENTRY, message, issue.fix, str(file), issue.line, True)
 
-    def all_or_none(self, servers: list[McpServer]) -> list[McpServer]:
-        """For an agent in which one invalid entry disables all the others."""
-        if not (invalid := next((each for each in servers if each.off and each.issues), None)):
+    def all_or_none(self, servers: list[McpServer], checked: Iterable[McpServer] | None = None) -> list[McpServer]:
+        """For an agent in which one invalid entry, among all or among `checked`, disables all the others."""
+        refused = (each for each in (servers if checked is None else checked) if each.off and each.issues)
+        if not (invalid := next(refused, None)):
             return servers
         message = f"the entry of `{invalid.name}` is not valid, so {self.title} {self.invalid}"
         issue = Issue(StartupIssueKind.BAD_ENTRY, message, "Correct that entry.", invalid.file, invalid.line)
@@ -159,25 +183,65 @@ class McpEntryRules:
     ) -> McpConfig:
         """Keep the last server of each name, and report those that are only where the agent does not read them."""
         lost = _misplaced(self.title, unread, read, proper, {server.name for server in servers})
-        return McpConfig(tuple({server.name: server for server in servers}.values()), (*issues, *lost))
+        kept: dict[str, McpServer] = {}
+        for server in servers:
+            weaker = kept.get(server.name)
+            if self.falls_back and server.off and server.issues and weaker and not weaker.off:
+                message = f"{server.off}, and uses the entry of that name in {os.path.basename(weaker.file)}"
+                issue = replace(server.issues[0], message=message, certain=False)
+                kept[server.name] = replace(weaker, issues=(*weaker.issues, issue))
+            else:
+                kept[server.name] = server
+        return McpConfig(tuple(kept.values()), (*issues, *lost))
+
+
+def servers_in(file: Path, plugin_root: Path | None = None) -> list[McpEntry]:
+    """The entries of a file that may leave out "mcpServers"."""
+    bare = entries_in(read_document(file), file, (), plugin_root)
+    return entries_of(file, plugin_root=plugin_root) or [
+        each for each in bare if text_at(each.raw, "command") or text_at(each.raw, "url")
+    ]
+
+
+def declared_servers(manifest: Path, root: Path) -> list[McpEntry]:
+    """The entries that a plugin's manifest has, or that are in the file that it names."""
+    document = read_document(manifest)
+    named = text_at(document and document.value, "mcpServers")
+    return servers_in(Path(os.path.normpath(root / named)), root) if named else entries_of(manifest, plugin_root=root)
+
+
+def _as_text(value: Any) -> str:
+    return json.dumps(value) if isinstance(value, bool | None) else str(value)
 
 
 def _invalid(entry: McpEntry, rules: McpEntryRules) -> Iterator[StartupIssue]:
-    kind, result = StartupIssueKind.BAD_ENTRY, f", so {rules.title} {rules.invalid or 'cannot start it'}"
+    kind, result = StartupIssueKind.BAD_ENTRY, f", so {rules.title} {rules.invalid or 'cannot use it'}"
     raw = entry.members
     for key, shape in rules.keys.items():
         if key in raw and not shape.accepts(raw[key]):
             message, fix = entry.mismatch(key, shape)
-            if key == "args" and " " in (text_at(raw, key) or ""):
-                fix = 'Give each argument its own string, as in ["-y", "PACKAGE"].'
-            is_fatal = rules.invalid or key in ("command", "args")
-            yield entry.issue(
-                kind if is_fatal else StartupIssueKind.IGNORED_KEY, message + result * bool(is_fatal), fix, key
-            )
+            is_fatal = bool(rules.invalid) or rules.breaks(key, raw[key]) or (key == "command" and "url" not in raw)
+            yield entry.issue(kind if is_fatal else StartupIssueKind.IGNORED_KEY, message + result * is_fatal, fix, key)
     if not any(text_at(raw, key) for key in ("command", "url")):
         is_nested = any(text_at(inner, "command") or text_at(inner, "url") for inner in raw.values())
         fix = "Move the servers inside it up one level." if is_nested else "Add one of them."
         yield entry.issue(kind, f'its entry has no "command" and no "url"{result}', fix)
+    elif rules.obeys_type and raw.get("type") not in _LOCAL_TYPES and not text_at(raw, "url"):
+        message = f'its "type" is "{raw["type"]}" and it has no "url"{result}'
+        yield entry.issue(kind, message, 'To start its "command", write "type": "stdio".', "type")
+
+
+def _limits(entry: McpEntry, rules: McpEntryRules, server: McpServer) -> Iterator[StartupIssue]:
+    """Find a timeout or a tool filter that is written as another client reads it."""
+    for key, unit in rules.timeout_keys.items():
+        if unit < 1 and POSITIVE.accepts(value := entry.members.get(key, 0)) and value * unit < 1:
+            message = f'its "{key}" is in milliseconds, so {value} gives it less than a second'
+            yield entry.issue(StartupIssueKind.BAD_ENTRY, message, f"For {value} s, write {round(value / unit)}.", key)
+    if server.include is not None and all("*" in name for name in server.include):
+        key = rules.filter_keys[0]
+        cause = "takes exact names and no patterns" if server.include else "is empty"
+        message = f'its "{key}" {cause}, so the model gets none of its tools'
+        yield entry.issue(StartupIssueKind.NO_TOOLS, message, f'List each tool, or remove "{key}" for all.', key)
 
 
 def _ignored_keys(entry: McpEntry, rules: McpEntryRules, server: McpServer) -> Iterator[StartupIssue]:
@@ -186,10 +250,12 @@ def _ignored_keys(entry: McpEntry, rules: McpEntryRules, server: McpServer) -> I
         if (
             key in rules.keys
             or (key, value) in (("disabled", False), ("enabled", True), ("cwd", "."))
-            or value in ({}, "")
+            or value in ({}, [], "", None)
         ):
             continue
         close = get_close_matches(key, rules.keys, 1, 0.75) or [*filter(None, [_OTHER_NAMES.get(key)])]
+        if key in (*_INCLUDING, *_EXCLUDING):
+            close = [*filter(None, [rules.filter_keys[key in _EXCLUDING]])]
         if key == "cwd":
             fix = "Use absolute paths, or change folder in the command: `sh -c 'cd FOLDER && exec PROGRAM'`."
         elif key == "enabled" and "disabled" in rules.keys:
@@ -211,92 +277,6 @@ def _ignored_keys(entry: McpEntry, rules: McpEntryRules, server: McpServer) -> I
         # With the script's full path, a module that is not found has nothing to do with the folder.
         of_folder = _NO_FILE if any(map(os.path.isfile, filter(os.path.isabs, server.args))) else NOT_FOUND
         yield replace(issue, evidence=of_folder if key == "cwd" else tuple(members_at(value)))
-
-
-def _plugin_paths(entry: McpEntry, rules: McpEntryRules, server: McpServer) -> Iterator[StartupIssue]:
-    if not (entry.plugin_root and rules.in_plugin and server.command):
-        return
-    written = [str(word) for word in (entry.members.get("command"), *list_at(entry.raw, "args"))]
-    missed = list(unresolved_roots(rules.title, written, server))
-    if not ("cwd" in rules.keys and text_at(entry.raw, "cwd")):
-        missed += relative_paths(server, is_in_project=not entry.plugin_root.is_relative_to(server.cwd or "/"))
-    for each in missed:
-        kind = StartupIssueKind.NOT_IN_PLUGIN if each.is_relative else StartupIssueKind.NOT_EXPANDED
-        issue = entry.issue(kind, each.cause, rules.in_plugin.format(path=each.path), each.key, certain=each.certain)
-        yield replace(issue, evidence=NOT_FOUND)
-
-
-def _words(
-    entry: McpEntry, rules: McpEntryRules, server: McpServer, known: Mapping[str, str]
-) -> Iterator[StartupIssue]:
-    """Check the command, the arguments and the other values for unexpanded variables and invalid paths."""
-    raw = entry.members
-    written = [(key, raw.get(key)) for key in ("command", "url", "cwd") if key in rules.keys]
-    written += [(key, value) for key in ("env", rules.headers_key) for value in members_at(raw, key).values()]
-    if os.path.basename(server.command) not in _INDIRECT and isinstance(raw.get("args"), list):
-        written += [("args", word) for word in raw["args"]]
-    folders = [word for flag, word in pairwise(server.args) if flag in FOLDER_FLAGS]
-    for key, text in written:
-        is_of_plugin = key in ("command", "args", "cwd") and entry.plugin_root and rules.in_plugin
-        if not isinstance(text, str) or (is_of_plugin and re.search(rf"\$\{{?(?:{ROOT_NAME})\b", text)):
-            continue
-        word = rules.expand(text, known)
-        is_program = key in ("command", "cwd") or (key == "args" and word in server.args[:1] and "." in word[-5:])
-        is_program |= word in folders and os.path.basename(server.command) == "uv"
-        for kind, message, fix in (*_variables(key, text, raw, rules, known), *_paths(key, word, rules, known)):
-            issue = entry.issue(
-                kind, message, fix, key, certain=is_program and kind is not StartupIssueKind.UNSET_VARIABLE
-            )
-            yield replace(issue, evidence=(word, *(NOT_FOUND if is_program else ())))
-
-
-def _variables(
-    key: str, text: str, raw: Json, rules: McpEntryRules, known: Mapping[str, str]
-) -> Iterator[tuple[StartupIssueKind, str, str]]:
-    shown = rules.env_key if key == "env" else key
-    for match in _VARIABLE.finditer(text):
-        name = match[1] or match[2]
-        if rules.expand(match[0], known) != match[0] or (key == "args" and name in (object_at(raw, "env") or ())):
-            continue  # a program such as mcp-remote expands its own variables
-        if rules.expand(match[0], {name: ""}) != match[0]:
-            default = f"${{{name}:-VALUE}}"
-            otherwise = f", or give a default: `{default}`" if rules.expand(default, {}) != default else ""
-            fix = f"Set {name} where you start {rules.title}{otherwise}."
-            if name in _EDITOR_VARIABLES:
-                fix = f"{rules.title} does not have this variable of VS Code. Write `{_EDITOR_VARIABLES[name]}`."
-            yield StartupIssueKind.UNSET_VARIABLE, f'the variable {name} in its "{shown}" is not set', fix
-        elif match[2] or match.start() == 0 or name in known:  # a `$` inside a password is no variable
-            passes = rules.how_to_pass.format(name=name) if key == "env" else ""
-            fix = (
-                f"Write `{rules.variable_syntax.format(name)}`." if rules.variable_syntax and name.isupper() else passes
-            )
-            message = f'{rules.title} does not expand `{match[0]}` in its "{shown}"'
-            yield StartupIssueKind.NOT_EXPANDED, message, fix or "Write the value itself."
-
-
-def _paths(
-    key: str, word: str, rules: McpEntryRules, known: Mapping[str, str]
-) -> Iterator[tuple[StartupIssueKind, str, str]]:
-    path = word.partition("=")[2] if word.startswith("--") else word
-    if key == "url" and word and "://" not in word and "$" not in word:
-        yield StartupIssueKind.BAD_ENTRY, "its URL has no scheme", "Start it with http:// or https://."
-    elif key == "command" and word.startswith(("http://", "https://")):
-        also = ', with "type": "http"' if "type" in rules.keys and not rules.keys["type"].accepts("remote") else ""
-        fix = f'Give that address as the entry\'s "url"{also}, and remove "command".'
-        yield StartupIssueKind.BAD_ENTRY, f'its "command" is a URL, which {rules.title} tries to run as a program', fix
-    elif path.startswith("~/") or (path == "~" and key != "env"):
-        home = rules.variable_syntax.format("HOME") if rules.variable_syntax else known.get("HOME", "HOME")
-        message = f"the `~` in `{one_line(path, 80)}` is not expanded, because {rules.title} uses no shell"
-        yield StartupIssueKind.NOT_EXPANDED, message, f"Write `{home}{path[1:]}`."
-    elif key == "command" and _WINDOWS_PROGRAM.fullmatch(word):
-        yield (
-            StartupIssueKind.FOREIGN_PATH,
-            f"`{word}` is a Windows program",
-            "Start the server's own program directly.",
-        )
-    elif _WINDOWS_PATH.match(path) or ((top := _OTHER_HOME.match(path)) and not os.path.isdir(top[0])):
-        message = f"`{one_line(path, 80)}` is a path on another system"
-        yield StartupIssueKind.FOREIGN_PATH, message, "Write the path that it has here."
 
 
 def _misplaced(

@@ -83,9 +83,13 @@ def dotenv(context: AgentContext) -> dict[str, str]:
 def hook_variables(call: HookCall) -> dict[str, str]:
     plans = call.context.env.get("GEMINI_PLANS_DIR") or str(call.scratch / "plans")
     env = dotenv(call.context) | {"GEMINI_PLANS_DIR": plans}
-    if call.entry.plugin_root and (manifest := json_in(Path(call.entry.plugin_root, LAYOUT.manifest))):
-        names = {text_at(each, "envVar") for each in list_at(manifest, "settings")}
-        installed = LAYOUT.user_folder(call.context) / "extensions" / (text_at(manifest, "name") or "")
-        values = read_dotenv(installed / ".env") | read_dotenv(Path(call.context.project, ".env"))
-        env |= {name: value for name, value in values.items() if name in names}
-    return env
+    return env | (extension_settings(Path(call.entry.plugin_root), call.context) if call.entry.plugin_root else {})
+
+
+def extension_settings(root: Path, context: AgentContext) -> dict[str, str]:
+    """The variables that an extension declares, with the values that are stored in files."""
+    manifest = json_in(root / LAYOUT.manifest)
+    names = {text_at(each, "envVar") for each in list_at(manifest, "settings")}
+    installed = LAYOUT.user_folder(context) / "extensions" / (text_at(manifest, "name") or "")
+    values = read_dotenv(installed / ".env") | read_dotenv(Path(context.project, ".env")) if names else {}
+    return {name: value for name, value in values.items() if name in names}

@@ -87,10 +87,11 @@ class FolderLayout:
         """The hooks of an extension's file, which are lost if that file or the manifest is not accepted."""
         table.revise(lambda _: {"unseen": "it belongs to an extension, whose hooks only `hookwhy run` records"})
         manifest = settings_file(Path(file.plugin_root or "", self.manifest), file.scope)
-        issue = file.unreadable(*_TOLERATED_IN_EXTENSIONS) or (manifest and table.entries and self._refusal(manifest))
+        issue = file.unreadable(*_TOLERATED_IN_EXTENSIONS) or (manifest and table.entries and self.refusal(manifest))
         return table.drop(issue) if issue else table
 
-    def _refusal(self, manifest: SettingsFile) -> ConfigIssue | None:
+    def refusal(self, manifest: SettingsFile) -> ConfigIssue | None:
+        """Why the agent does not load the extension that has this manifest."""
         kind, foreign = ConfigIssueKind.BAD_SHAPE, f"[^a-zA-Z0-9{re.escape(self.name_marks)}]+"
         if re.search(foreign, name := str(manifest.get("name"))):
             cause = f"an extension's name may have only letters, digits and `{self.name_marks}`"

@@ -2,15 +2,17 @@
 
 import re
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from string import ascii_lowercase, digits
 
-from hookwhy.agents.common.fields import list_at, text_at
-from hookwhy.agents.common.hook_files import in_force
+from hookwhy.agents.common.fields import text_at
 from hookwhy.agents.common.mcp_entries import McpEntry, McpEntryRules, entries_of
 from hookwhy.agents.common.mcp_protocol import SDK_CHECKS, SDK_VERSIONS, McpProtocol, null_description
-from hookwhy.agents.common.value_types import ANYTHING, LIST, POSITIVE, TEXT, TEXT_TABLE
+from hookwhy.agents.common.value_types import ANYTHING, LIST, OBJECT, POSITIVE, TEXT, TEXT_TABLE
 from hookwhy.agents.configured import McpConfig, McpServer
+from hookwhy.agents.gemini.layout import checks_trust, untrusted_folder
+from hookwhy.agents.gemini.mcp import is_unusable, server_lists, unless_refused, with_plain_filter
 from hookwhy.agents.qwen import launch
 from hookwhy.agents.qwen.config import LAYOUT, fatal_issue
 from hookwhy.model.hooks import AgentContext
@@ -41,7 +43,8 @@ PROTOCOL = McpProtocol(
 _RULES = McpEntryRules(
     "Qwen Code",
     {"type": ANYTHING, "cwd": TEXT, "httpUrl": ANYTHING, "headers": TEXT_TABLE}
-    | {"timeout": POSITIVE, "includeTools": LIST, "excludeTools": LIST},
+    | {"timeout": POSITIVE, "includeTools": LIST, "excludeTools": LIST, "args": LIST, "env": OBJECT},
+    breaks=is_unusable,
     expand=launch.expand,
     variable_syntax="${{{}}}",
     in_plugin="Write `${{extensionPath}}/{path}`.",
@@ -59,17 +62,23 @@ def load_mcp(context: AgentContext) -> McpConfig:
     for index, (_, path) in enumerate(LAYOUT.files(context)):
         entries += entries_of(shared) if index == 2 else []  # above the user's own
         entries += entries_of(path)
-    only, excluded = (in_force(layers, "mcp", key)[1] for key in ("allowed", "excluded"))
+    only, excluded = (server_lists(layers, key) for key in ("allowed", "excluded"))
     blocker, found = next(filter(None, map(fatal_issue, layers)), None), []
+    if not blocker and checks_trust(layers):
+        blocker = untrusted_folder(LAYOUT.trust_file(context), context.project, "no server runs")
     for entry in entries:
         server = _server(entry, context, is_claudes=entry.file == shared)
-        if entry.name in list_at(excluded) or (isinstance(only, list) and entry.name not in only):
+        if _is_listed(entry.name, excluded) or (only and not _is_listed(entry.name, only)):
             server = server.switched_off("mcp.allowed or mcp.excluded leaves it out")
         elif blocker:
             server = server.refused(blocker)
         found.append(server)
     unread = [folder / "mcp.json" for folder in (LAYOUT.user_folder(context), Path(context.project, ".qwen"))]
     return _RULES.config(found, {each.path: _KEY for each in layers}, unread, f'"{_KEY}" in .qwen/settings.json')
+
+
+def _is_listed(name: str, lists: list[list[str]]) -> bool:
+    return any(fnmatchcase(name, pattern.replace("[", "[[]")) for each in lists for pattern in each)
 
 
 def _server(entry: McpEntry, context: AgentContext, is_claudes: bool) -> McpServer:
@@ -81,4 +90,4 @@ def _server(entry: McpEntry, context: AgentContext, is_claudes: bool) -> McpServ
         raw = raw | {"type": "sse"}
     rules = replace(_RULES, expand=lambda text, _: text, variable_syntax=None) if is_claudes else _RULES
     own = launch.plugin_variables(str(entry.plugin_root), context) if entry.plugin_root else {}
-    return rules.read(replace(entry, raw=raw), context, own)
+    return unless_refused(with_plain_filter(rules.read(replace(entry, raw=raw), context, own)), LAYOUT)
