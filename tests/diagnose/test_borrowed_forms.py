@@ -4,13 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.hook_files import write
+from tests.support.hook_files import load, write
 from tests.support.stage import invoke, script
 from tests.support.twins import BASH, DENY, found, one
 
 
 def test_gemini_runs_a_plugin_handler_as_a_command():
     assert found("BeforeTool", "true", "gemini", type="plugin") == []
+    assert '"type": "command"' in load("gemini").entries[0].unseen
     assert "invalid-settings" in one(found("BeforeTool", "true", "gemini", type="runtime"))
 
 

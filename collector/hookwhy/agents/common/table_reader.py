@@ -139,6 +139,8 @@ class _Reader:
         unseen = None
         if kind != "command":
             unseen = f"hooks of type {kind} run inside the agent"
+        elif raw.get("type") in rules.run_as_command and not is_tapped(written):
+            unseen = '`hookwhy install` adds its prelude only to a handler with "type": "command"'
         elif args is not None:
             unseen = 'hooks with "args" are started directly, not through the shell prefix'
         elif rules.needs_prelude and not is_tapped(written):
