@@ -76,3 +76,19 @@ def test_a_plugins_variable_elsewhere(tmp_path, text, scope, lacks):
 def test_the_shell_is_not_needed_with_args(args, missing):
     entry = HookEntry("Stop", "/bin/sh", "file", args=args, options={"shell": "powershell"})
     assert [each.name for each in hook_failures(agents.get("claude"), entry, here(PATH="/nowhere"))] == missing
+
+
+@pytest.mark.parametrize(
+    ("command", "args", "fails"),
+    [
+        ("${CLAUDE_PLUGIN_DATA}/venv/bin/python", (), False),
+        ("$CLAUDE_PLUGIN_DATA/venv/bin/python", (), True),
+        ("/bin/sh", ("${user_config.folder}/a.sh",), False),
+        ('"$CLAUDE_PLUGIN_OPTION_FOLDER/a.sh"', None, False),
+        ('"$CLAUDE_PLUGIN_DIR/a.sh"', None, True),
+    ],
+)
+def test_values_that_a_plugin_gets_only_when_it_runs(tmp_path, command, args, fails):
+    write(tmp_path / "a.sh", "true")
+    entry = HookEntry("Stop", command, "file", scope="plugin", args=args, plugin_root=str(tmp_path))
+    assert bool(hook_failures(agents.get("claude"), entry, here())) == fails

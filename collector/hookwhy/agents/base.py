@@ -61,6 +61,7 @@ class Launch:
     refusal: str | None = None  # why the agent does not start it, and reports exit 1
     cwd: str | None = None  # where that is not the agent's own folder
     lacks: str | None = None  # the variable that `refusal` is about, where the hook names one that it cannot have
+    supplied: tuple[str, ...] = ()  # parts of placeholders and variables whose values the agent adds only at the run
 
 
 @dataclass(frozen=True)

@@ -37,12 +37,13 @@ def hook_failures(agent: Agent, entry: HookEntry, context: AgentContext, cwd: st
     shell_context = replace(shell_context, variables={**agent.settings_variables(context), **shell_context.variables})
     roots = [used.project, *filter(None, [entry.plugin_root])]
     failures = list(dict.fromkeys(StartWalk(shell_context, roots).script(script)))
+    launch = agent.launch(entry, EventInfo(entry.event), used)
+    failures = [each for each in failures if not any(text in each.name for text in launch.supplied)]
     if entry.plugin_root and (own := agent.plugin_variable) and own not in shell_context.variables:
         # Inside another variable's default, the agent may not have replaced it.
-        is_left = any(f":-${{{own}}}" in word for word in agent.launch(entry, EventInfo(entry.event), used).argv)
+        is_left = any(f":-${{{own}}}" in word for word in launch.argv)
         failures += [StartFailure(FailureKind.UNSET_VARIABLE, own, certain=False)] * is_left
-    lacks = agent.launch(entry, EventInfo(entry.event), used).lacks if "${" in entry.text else None
-    if lacks and not any(each.name == lacks and each.certain for each in failures):
+    if (lacks := launch.lacks) and not any(each.name == lacks and each.certain for each in failures):
         failures = [StartFailure(FailureKind.UNSET_VARIABLE, lacks), *(each for each in failures if each.name != lacks)]
     if is_source:
         failures = list(filter(None, (_in_any_project(each, entry, context) for each in failures)))

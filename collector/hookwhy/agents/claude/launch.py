@@ -19,13 +19,15 @@ from hookwhy.model.hooks import AgentContext, EventInfo, HookEntry
 from hookwhy.model.payload import parse_payload
 from hookwhy.settings.jsontree import json_in
 
+_OPTION_PREFIX = "CLAUDE_PLUGIN_OPTION_"
+_IN_ARGS = ("${CLAUDE_PLUGIN_DATA}", "${user_config.")
 _WITH_ENV_FILE = ("SessionStart", "Setup", "CwdChanged", "FileChanged")
 _INTERACTIVE = {"CLAUDE_CODE_ENTRYPOINT": "cli", "CLAUDE_CODE_SESSION_ATTENDED": "1"}  # unless they were recorded
 _FIXED = {"COREPACK_ENABLE_AUTO_PIN": "0", "NoDefaultCurrentDirectoryInExePath": "1", "CLAUDE_CODE_CHILD_SESSION": "1"}
 
 
 def option_variable(key: str) -> str:
-    return "CLAUDE_PLUGIN_OPTION_" + re.sub(r"[^A-Za-z0-9_]", "_", key).upper()
+    return _OPTION_PREFIX + re.sub(r"[^A-Za-z0-9_]", "_", key).upper()
 
 
 def launch(entry: HookEntry, event: EventInfo, context: AgentContext) -> Launch:
@@ -48,7 +50,10 @@ def launch(entry: HookEntry, event: EventInfo, context: AgentContext) -> Launch:
     if lacks := _lacked_variable(entry):
         refusal = f"${{{lacks}}} is only for the hooks of a plugin"
     env["CLAUDECODE"] = "1"
-    return Launch(tuple(argv), env, sockets=True, held_output_grace=0.5, refusal=refusal, lacks=lacks)
+    supplied = (_OPTION_PREFIX, *(() if entry.args is None else _IN_ARGS)) if entry.scope == "plugin" else ()
+    return Launch(
+        tuple(argv), env, sockets=True, held_output_grace=0.5, refusal=refusal, lacks=lacks, supplied=supplied
+    )
 
 
 def _lacked_variable(entry: HookEntry) -> str | None:
