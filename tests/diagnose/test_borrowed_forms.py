@@ -58,3 +58,17 @@ def test_a_variable_in_the_settings_env(user_home):
     told = one(found("Stop", '"$TOOLS/a.sh"', settings={"env": {"TOOLS": "$HOME"}}))
     assert 'does not expand `$HOME` in "env"' in told
     assert found("Stop", '"$TOOLS/a.sh"', settings={"env": {"TOOLS": str(user_home)}}) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "fix"),
+    [
+        ('"${env:HOME}/guard.sh"', {}, "Write `${HOME}`."),
+        ("sh", {"args": ["${env:HOME}/guard.sh"]}, 'in "command", with `${HOME}`.'),
+        ("sh", {"args": ["${HOOK_DIR}/guard.sh"]}, 'like this: `"${CLAUDE_PROJECT_DIR}/…"`.'),
+    ],
+)
+def test_a_variable_that_no_shell_would_fill_in(user_home, command, options, fix):
+    script(user_home / "guard.sh", BASH)
+    assert one(found("PreToolUse", command, **options)).endswith(fix)
+    assert found("PreToolUse", '"${HOME}/guard.sh"') == []

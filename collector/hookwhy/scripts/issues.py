@@ -16,7 +16,7 @@ from hookwhy.shell.syntax import Word
 
 _BACKSLASHED = re.compile(r"(?<!\S)(?:[A-Za-z]:|[\w.-]+)(?:\\[\w.-]+)+\.\w+(?!\S)")  # a path, without quotes
 
-UNEXPANDED = re.compile(r"\$\{?\w+\}?|(?<![^/])~(?![^/])")
+UNEXPANDED = re.compile(r"\$\{?(?:env:)?(?P<name>\w+)\}?|(?<![^/])~(?![^/])")
 _WITHOUT_ITS_FILE = {"uv": 2, "make": 2, "npm": None, "pnpm": None, "cd": None}  # the exit code, where it is fixed
 
 

@@ -25,18 +25,24 @@ _OF_MODULES = re.compile("import statement outside|token 'export'|'import.meta' 
 _EXPORTS = re.compile(r"^(?:module\.exports\b|exports\.\w+ *=|export (?:default|async|function|const))", re.MULTILINE)
 _OF_COMMONJS = re.compile(r"^(?:const|let|var) [^=\n]+= *(require)\(|[(,={] ?(__dirname|__filename)\b", re.MULTILINE)
 _IMPORTS = re.compile(r"^import [^\n(]*from ", re.MULTILINE)
+_OF_AN_EDITOR = re.compile(r"\$\{(?:/|env:([A-Za-z_]\w*))\}")
 _TAKES_BOTH = re.compile(r"\b(?:bun|tsx)\b")
 _MAKES_CONSTANT = re.compile(r"path\.\w+|Set|Map|RegExp")
 
 
 def unreadable(agent: Agent, entry: HookEntry, context: AgentContext) -> Iterator[Hazard]:
-    yield from (told := list(_bash_syntax(agent, entry, context)))
+    yield from (told := list(_editor_variables(agent, entry, context)) or list(_bash_syntax(agent, entry, context)))
     yield from () if told else _expanding_echo(agent, entry, context)
     yield from _syntax(agent, entry, context, {each.file for each in told if each.here})
+
+
+def _editor_variables(agent: Agent, entry: HookEntry, context: AgentContext) -> Iterator[Hazard]:
+    """`${/}` and `${env:NAME}`, which VS Code fills in. Bash would not help."""
     for text in (each for each in shell_texts(agent, entry, context) if not each.file):
-        if any(part.text == "${/}" for each in text.script.commands for word in each.words for part in word.parts):
-            message = f"has `${{/}}`, which {agent.title} leaves as it is and the shell cannot expand"
-            yield Hazard(HazardKind.SYNTAX, message, "Write `/`.")
+        parts = (part.text for each in text.script.commands for word in each.words for part in word.parts)
+        if found := next(filter(None, map(_OF_AN_EDITOR.fullmatch, parts)), None):
+            message = f"has `{found[0]}`, which {agent.title} leaves as it is and the shell cannot expand"
+            yield Hazard(HazardKind.SYNTAX, message, f"Write `${{{found[1]}}}`." if found[1] else "Write `/`.")
 
 
 def _bash_syntax(agent: Agent, entry: HookEntry, context: AgentContext) -> Iterator[Hazard]:

@@ -279,7 +279,13 @@ def _left_as_written(
         return None
     if left[0] in entry.text and entry.args is not None:
         keys = '"exec" and "args"' if "exec" in entry.options else '"args"'
-        fix = f'Remove {keys}, and write the whole command line in "command".'
+        fix = f'Remove {keys}, and write the whole command line in "command"'
+        fix += f", with `${{{left['name']}}}`." if "env:" in left[0] else "."
+        if (left["name"] or "").endswith(("_DIR", "_ROOT", "Folder")) and left["name"] not in (
+            *context.env,
+            *launch.env,
+        ):
+            fix = f"{agent.title} does not set it either. Start the path like this: {_anchored(agent, entry, '…')}."
         return f"no shell expands `{left[0]}` in it", fix if entry.event in agent.events else "Write the full path."
     if text.startswith("/~/") and os.path.exists(context.env.get("HOME", "") + text[2:]):
         return "the shell does not expand `~` in quotes", f'Write `"$HOME{text[2:]}"`.'
