@@ -11,7 +11,8 @@ from hookwhy.diagnose.known_errors.admissions import admitting_line
 from hookwhy.diagnose.known_errors.lookup import known_error
 from hookwhy.diagnose.known_errors.python_scripts import for_plugin
 from hookwhy.diagnose.rules import run_codes as codes
-from hookwhy.diagnose.rules.commands import FAILURE_RULES, NOTIFIERS, describe_failure, failure_in_run
+from hookwhy.diagnose.rules.commands import FAILURE_RULES, NOTIFIERS, describe_failure
+from hookwhy.diagnose.rules.complaints import failure_in_run
 from hookwhy.diagnose.rules.passed_on import crashed_program, failed_with_a_check, reports_on_syntax
 from hookwhy.diagnose.rules.run_errors import has_another_way
 from hookwhy.diagnose.rules.run_facts import ERROR_LINE, TOOL_ERROR, JudgedRun, RunFacts
