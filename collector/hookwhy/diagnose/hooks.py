@@ -15,9 +15,10 @@ from hookwhy.agents.common.hook_files import recorded_arguments
 from hookwhy.agents.common.subfolders import hooks_above
 from hookwhy.config.options import Config
 from hookwhy.diagnose.cost import Cost, cost_of
+from hookwhy.diagnose.coverage import needs_no_prelude
 from hookwhy.diagnose.no_runs import CountedHook, NoRunReason, latest_tallied, why_no_runs, why_off_now
 from hookwhy.diagnose.projects import project_folders, settings_folder
-from hookwhy.diagnose.results import current_entries, is_part_of, needs_no_prelude, source_key
+from hookwhy.diagnose.results import current_entries, is_part_of, source_key
 from hookwhy.diagnose.wording import command_line, position
 from hookwhy.model.hooks import AgentContext, HookEntry, Json
 from hookwhy.store.read import evidence, statistics

@@ -7,20 +7,22 @@ from enum import StrEnum
 
 from hookwhy.agents.base import Agent
 from hookwhy.agents.common.commands import look_alike
+from hookwhy.diagnose.coverage import (
+    is_broken_off,
+    is_under_way,
+    may_lack_records,
+    needs_no_prelude,
+    records_every_hook,
+)
 from hookwhy.diagnose.results import (
     BROKEN_OFF,
     CHANGED,
     CUT_SHORT,
     DROPPED,
     NOT_YET,
-    is_broken_off,
     is_newer_than_session,
-    is_under_way,
     leaves_out,
-    may_lack_records,
-    needs_no_prelude,
     only_sometimes,
-    records_every_hook,
 )
 from hookwhy.diagnose.rules.matchers import dead_parts, matches_anything
 from hookwhy.diagnose.wording import listed, position, quoted

@@ -7,7 +7,8 @@ from dataclasses import replace
 from hookwhy.agents.base import Agent
 from hookwhy.agents.common.commands import look_alike
 from hookwhy.diagnose.calls import CallResult
-from hookwhy.diagnose.results import NOT_FIRED, entry_of, leaves_out, skip_reason
+from hookwhy.diagnose.coverage import NOT_FIRED
+from hookwhy.diagnose.results import entry_of, leaves_out, skip_reason
 from hookwhy.diagnose.rule import Rule
 from hookwhy.diagnose.wording import action, command_line, hook_name, let_through
 from hookwhy.model.decisions import Decider

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from hookwhy import agents
 from hookwhy.agents.base import Agent
 from hookwhy.diagnose.calls import CallResult, call_result
-from hookwhy.diagnose.results import is_conclusive
+from hookwhy.diagnose.coverage import is_conclusive
 from hookwhy.diagnose.rules import decisions
 from hookwhy.diagnose.rules.events import DID_NOT_FIRE, expected, unenforced, unfired, with_call_result
 from hookwhy.diagnose.rules.sessions import session_findings
